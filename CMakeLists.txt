@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(Tapetum VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A fast engine and toolchain for perception models")
+
+option(TAPETUM_TESTS "Build the tests" ON)
+option(TAPETUM_BENCHMARKS "Build the kernel benchmarks" ON)
+option(TAPETUM_WERROR "Treat warnings as errors" ON)
+set(TAPETUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Layers.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+if(TAPETUM_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  add_subdirectory(tests/support)
+endif()
+
+# In dependency order; docs/architecture.md says what each may use.
+foreach(layer base graph compiler backends/cpu runtime formats media hub models/common models/sam
+              toolchain cli)
+  add_subdirectory(src/${layer})
+endforeach()
+
+if(TAPETUM_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,1 @@
+tapetum_layer(cpu USES tapetum_compiler)

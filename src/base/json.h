@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+namespace tapetum {
+
+/// Keeps keys in the order they were written. Include <nlohmann/json.hpp> to use one.
+using Json = nlohmann::ordered_json;
+
+/// Throws InputError, naming `source` and the place, for bad syntax, a repeated key or deep
+/// nesting.
+Json parse_json(std::string_view text, std::string_view source);
+
+/// Reads a JSON file as editors save it: UTF-8 with or without a byte-order mark, or UTF-16.
+Json read_json_file(const std::filesystem::path& path, uint64_t limit = uint64_t{256} << 20);
+
+/// One line unless `indent` is given. Bytes that are not UTF-8 become U+FFFD, and NaN becomes null.
+std::string dump_json(const Json& json, int indent = -1);
+
+}  // namespace tapetum

@@ -1,0 +1,76 @@
+#include "base/resources.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+#include <thread>
+
+#include "base/arithmetic.h"
+
+namespace tapetum {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<int> quota_of(const fs::path& group) {
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream unified(group / "cpu.max"); unified) {
+    unified >> quota >> period;  // "max" reads as 0.
+  } else {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(ceil_div(quota, period));
+}
+
+}  // namespace
+
+std::optional<int> cgroup_cpu_quota(const fs::path& membership, const fs::path& root) {
+  std::optional<int> tightest;
+  std::ifstream lines(membership);
+  // Each line is "number:controllers:path"; the unified hierarchy names no controllers.
+  for (std::string line; std::getline(lines, line);) {
+    const size_t first = line.find(':');
+    const size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) continue;
+    const fs::path hierarchy = root / line.substr(first + 1, second - first - 1);
+    for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
+         group = group.parent_path()) {
+      if (const auto quota = quota_of(hierarchy / group)) {
+        tightest = std::min(*quota, tightest.value_or(*quota));
+      }
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+int available_cpus() {
+  static const std::optional<int> quota = cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  cpu_set_t allowed;
+  const int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(1, std::min(count, quota.value_or(count)));
+}
+
+uint64_t peak_resident_bytes() {
+  // Not getrusage: its figure carries over from the parent through fork and exec.
+  std::ifstream status("/proc/self/status");
+  uint64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024;
+}
+
+uint64_t physical_memory_bytes() {
+  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace tapetum

@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace tapetum {
+
+std::string_view version() { return TAPETUM_VERSION; }
+
+}  // namespace tapetum

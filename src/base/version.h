@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string_view>
+
+namespace tapetum {
+
+std::string_view version();
+
+}  // namespace tapetum

@@ -1,0 +1,1 @@
+tapetum_layer(compiler USES tapetum_graph)

@@ -1,0 +1,1 @@
+tapetum_layer(graph USES tapetum_base)

@@ -1,0 +1,7 @@
+#include "graph/operators/families.h"
+
+namespace tapetum::operators {
+
+std::vector<Operator> every_family() { return {}; }
+
+}  // namespace tapetum::operators

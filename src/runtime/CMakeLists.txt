@@ -1,0 +1,1 @@
+tapetum_layer(runtime USES tapetum_cpu)

@@ -1,0 +1,93 @@
+#include "runtime/session.h"
+
+#include <map>
+
+#include "backends/cpu/isa.h"
+#include "base/environment.h"
+#include "base/text.h"
+#include "graph/evaluate.h"
+
+namespace tapetum {
+namespace {
+
+class ReferenceProgram final : public Program {
+ public:
+  explicit ReferenceProgram(Graph graph) : graph_(std::move(graph)) {}
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const Workers&, Trace*) const override {
+    return evaluate(graph_, inputs);
+  }
+
+ private:
+  Graph graph_;
+};
+
+}  // namespace
+
+std::vector<BackendStatus> backend_statuses() { return {{"cpu", "cpu", ""}}; }
+
+Placement resolve_placement(const SessionOptions& options) {
+  const std::string device =
+      options.device.empty() ? environment("TAPETUM_DEVICE").value_or("cpu") : options.device;
+  if (const std::string word = to_lower(trim(device)); word != "cpu" && word != "auto") {
+    fail<InputError>("there is no back end for device {}{}; use cpu", quote(device),
+                     options.device.empty() ? " (from TAPETUM_DEVICE)" : "");
+  }
+  if (!options.provider.empty() && to_lower(options.provider) != "cpu") {
+    fail<InputError>("there is no execution provider {}; use cpu", quote(options.provider));
+  }
+  return {"cpu", "cpu", Precision::kFp32, std::string(cpu::name_of(cpu::default_isa())),
+          Workers(options.threads).threads()};
+}
+
+Session::Session(Graph graph, const SessionOptions& options)
+    : placement_(resolve_placement(options)) {
+  for (const Value& input : graph.inputs) {
+    inputs_.push_back({input.node().operation.name, input.info()});
+  }
+  for (const auto& [name, value] : graph.outputs) {
+    outputs_.push_back({name, {value.dtype(), value.shape()}});
+  }
+  program_ = std::make_shared<ReferenceProgram>(std::move(graph));
+}
+
+void Session::check_inputs(std::span<const Tensor> inputs) const {
+  if (inputs.size() != inputs_.size()) {
+    fail<InputError>("the model takes {} inputs, not {}", inputs_.size(), inputs.size());
+  }
+  // The compiler relied on equal symbols being equal sizes.
+  std::map<std::string, int64_t> symbols;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto& [name, info] = inputs_[i];
+    const Tensor& given = inputs[i];
+    const auto refuse = [&, &name = name, &info = info](const std::string& detail) {
+      fail<InputError>("input {} must be {}{}; got {}", quote(name), describe(info), detail,
+                       describe(given));
+    };
+    if (!given || given.dtype() != info.dtype || given.rank() != info.rank()) refuse("");
+    for (int axis = 0; axis < info.rank(); ++axis) {
+      const Dim& dim = info.shape[axis];
+      if (dim.is_number()) {
+        if (dim != given.dim(axis)) refuse("");
+        continue;
+      }
+      const int64_t size = symbols.emplace(dim.text(), given.dim(axis)).first->second;
+      if (size != given.dim(axis)) refuse(fmt::format(", where {} is {}", dim.text(), size));
+    }
+  }
+}
+
+std::vector<Tensor> Session::run(std::span<const Tensor> inputs, const RunOptions& options) const {
+  check_inputs(inputs);
+  const Workers workers = Workers(placement_.threads).cancelled_by(options.cancellation);
+  try {
+    return program_->run(inputs, options.urgent ? workers.urgent() : workers, options.trace);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    throw InferenceError(error.what());
+  } catch (const std::bad_alloc&) {
+    throw InferenceError("there is not enough memory to run the model on these inputs");
+  }
+}
+
+}  // namespace tapetum

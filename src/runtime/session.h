@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/precision.h"
+#include "compiler/program.h"
+#include "graph/graph.h"
+
+namespace tapetum {
+
+struct SessionOptions {
+  /// Empty means TAPETUM_DEVICE, or else "cpu".
+  std::string device;
+  /// The execution provider. Empty picks the device's own.
+  std::string provider;
+  Precision precision = Precision::kAuto;
+  /// 0 means one for each available CPU.
+  int threads = 0;
+};
+
+/// What the options came to on this machine.
+struct Placement {
+  std::string device;
+  std::string provider;
+  Precision precision;
+  std::string isa;
+  int threads;
+};
+
+/// Throws InputError if the options name something unknown or unavailable.
+Placement resolve_placement(const SessionOptions& options);
+
+struct BackendStatus {
+  std::string device;
+  std::string provider;
+  /// Why it cannot be used; empty if it can.
+  std::string obstacle;
+};
+
+std::vector<BackendStatus> backend_statuses();
+
+struct RunOptions {
+  const Cancellation* cancellation = nullptr;
+  /// Takes the pool's threads from other runs, for work that someone is waiting on.
+  bool urgent = false;
+  /// Receives the cost of each operator, unless null.
+  Trace* trace = nullptr;
+};
+
+struct Port {
+  std::string name;
+  TensorInfo info;
+};
+
+/// A graph compiled and packed once, to run at any sizes that its symbols allow. Copies share the
+/// program, and any number of threads may run it at once.
+class Session {
+ public:
+  /// Throws ModelError if the graph cannot be compiled.
+  explicit Session(Graph graph, const SessionOptions& options = {});
+
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
+  const Placement& placement() const { return placement_; }
+
+  /// Inputs and outputs are in the ports' order. Throws InputError if an input does not fit its
+  /// port, and InferenceError if the run fails.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& options = {}) const;
+
+ private:
+  void check_inputs(std::span<const Tensor> inputs) const;
+
+  Placement placement_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::shared_ptr<const Program> program_;
+};
+
+}  // namespace tapetum
