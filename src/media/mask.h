@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
+
+#include "media/image.h"
 
 namespace tapetum {
 
@@ -21,6 +24,13 @@ struct Mask {
   int height = 0;
   std::vector<uint8_t> pixels;
 
+  /// All background. Throws InputError if the size is past the limits for an image.
+  static Mask blank(Size size);
+
+  Size size() const { return {width, height}; }
+  uint8_t* row(int64_t y) { return pixels.data() + y * width; }
+  const uint8_t* row(int64_t y) const { return pixels.data() + y * width; }
+
   bool operator==(const Mask&) const = default;
 };
 
@@ -29,5 +39,10 @@ int64_t area(const Mask& mask);
 Box bounding_box(const Mask& mask);
 /// Intersection over union; 1 if both are empty. Throws InputError if their sizes differ.
 double iou(const Mask& first, const Mask& second);
+/// The pixels that any of `masks` covers. Throws InputError unless all have `size`.
+Mask unite(std::span<const Mask> masks, Size size);
+
+/// Throws InputError unless the mask has this size.
+void expect_size(const Mask& mask, Size size);
 
 }  // namespace tapetum
