@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "media/image.h"
+#include "models/common/model.h"
+#include "models/sam/prompt.h"
+#include "models/sam/segmentation.h"
+
+namespace tapetum {
+
+class SamNetworks;
+/// An encoded image. It never changes, and serves any number of prompts on the model that made it.
+struct ImageEmbedding;
+
+struct SegmentOptions {
+  /// Gives each of the model's candidates, best first, in place of one mask.
+  bool candidates = false;
+  /// Keeps each instance's logits.
+  bool return_logits = false;
+  const Cancellation* cancellation = nullptr;
+};
+
+/// Masks from clicks and boxes, by SAM, SAM 2 or SAM 2.1. Copies share the model, and any number
+/// of threads may use it at once.
+class Sam {
+ public:
+  static constexpr std::string_view kDefaultModel = "facebook/sam2.1-hiera-tiny";
+
+  /// Throws ModelError if the model cannot be loaded, and InputError for bad options.
+  static Sam from_pretrained(const ModelOptions& options = {});
+
+  explicit Sam(std::shared_ptr<const SamNetworks> networks);
+
+  const ModelIdentity& identity() const;
+
+  /// The slow half: runs the image encoder.
+  std::shared_ptr<const ImageEmbedding> embed(const Image& image,
+                                              const Cancellation* cancellation = nullptr) const;
+
+  /// The quick half. One click gives the best of the model's candidates; anything more gives its
+  /// single-mask output. Throws InputError for a bad prompt.
+  Segmentation segment(const ImageEmbedding& embedding, std::span<const Prompt> prompts,
+                       const SegmentOptions& options = {}) const;
+
+  /// Checks the prompts, then embeds and segments. The timing covers both halves.
+  Segmentation segment(const Image& image, std::span<const Prompt> prompts,
+                       const SegmentOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<const SamNetworks> networks_;
+};
+
+}  // namespace tapetum
