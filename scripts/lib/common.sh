@@ -1,0 +1,133 @@
+# shellcheck shell=bash
+# Shared by the scripts. Everything here reports on standard error.
+
+set -euo pipefail
+shopt -s inherit_errexit
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/tapetum-dev
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the calling script.
+usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" | grep -v '^shellcheck'; }
+
+# Answers an argument that the script has no other use for.
+help_or_refuse() {
+  if [[ $1 == -h || $1 == --help ]]; then
+    usage
+    exit 0
+  fi
+  printf 'error: unknown argument %q\n\n' "$1" >&2
+  usage >&2
+  exit 2
+}
+
+# Runs a command, and shows what it printed only if it fails.
+quietly() {
+  local output
+  if ! output=$("$@" 2>&1 </dev/null); then
+    printf '%s\n' "$output" >&2
+    return 1
+  fi
+}
+
+# Installs those of the named apt packages that are missing. Other systems bring their own.
+need_packages() {
+  command -v apt-get >/dev/null || return 0
+  local installed package missing=() as_root=()
+  installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' "$@" 2>/dev/null) ||
+    true
+  for package in "$@"; do
+    [[ $installed$'\n' == *"installed $package"$'\n'* &&
+      $installed$'\n' != *"-installed $package"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  say "Installing with apt-get: ${missing[*]}"
+  local advice="as root, run: apt-get update && apt-get install ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "there is no sudo here; $advice"
+    sudo true </dev/null || die "sudo was refused; $advice"
+    as_root=(sudo)
+  fi
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+  # One unreachable source need not stop us: the installation decides.
+  quietly "${apt[@]}" update || true
+  quietly "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" ||
+    die "apt-get could not install them; $advice"
+}
+
+# Shows Ninja's progress, on one line at a terminal, and nothing when there is no work.
+show_progress() {
+  local line pending=
+  while IFS= read -r line; do
+    case $line in
+      *'Re-checking globbed directories'* | 'ninja: no work to do'* | 'ninja: Entering'*) ;;
+      \[[0-9]*)
+        if [[ -t 2 ]]; then
+          printf '\r%.78s\033[K' "$line"
+          pending=$'\n'
+        else
+          printf '%s\n' "$line"
+        fi
+        ;;
+      *)
+        printf '%s%s\n' "$pending" "$line"
+        pending=
+        ;;
+    esac
+  done >&2
+  printf '%s' "$pending" >&2
+}
+
+# build PRESET TARGET...: installs what is missing, configures once, and builds.
+build() {
+  local preset=$1 folder=$root/build packages
+  shift
+  [[ $preset == release ]] || folder+=-$preset
+  mapfile -t packages < <(grep '^[a-z]' "$root/requirements/apt.txt")
+  need_packages "${packages[@]}"
+  hash cmake ninja 2>/dev/null ||
+    die "install CMake, Ninja and your system's namesakes of the rest of requirements/apt.txt"
+  mkdir -p "$folder"
+  (
+    # Two Ninjas in one folder damage each other's files.
+    flock 9
+    if [[ ! -f $folder/build.ninja ]]; then
+      say "Configuring the $preset build; building it takes a few minutes the first time"
+      quietly cmake -S "$root" --preset "$preset"
+    fi
+    NINJA_STATUS='[%f/%t] ' ninja -C "$folder" "$@" </dev/null 2>&1 | show_progress
+  ) 9>"$folder/.lock"
+}
+
+# Prints the path of a Python that has requirements/NAME.txt installed.
+python_with() {
+  if [[ -n ${TAPETUM_PYTHON:-} ]]; then
+    command -v "$TAPETUM_PYTHON" || die "TAPETUM_PYTHON is not a program: $TAPETUM_PYTHON"
+    return
+  fi
+  local list=$root/requirements/$1.txt base=python3 key
+  command -v python3 >/dev/null || need_packages python3
+  # Ubuntu 22.04's own Python is too old for the pinned NumPy.
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || base=python3.11
+  "$base" -c 'import ensurepip' 2>/dev/null || need_packages "$base" "$base-venv"
+  key=$({ "$base" -VV && cat "$list"; } | sha256sum)
+  local venv=$cache/venvs/$1-${key:0:12}
+  mkdir -p "$cache/venvs"
+  (
+    flock 9
+    [[ -f $venv/complete && -x $venv/bin/python ]] && exit
+    say "Installing requirements/$1.txt with pip into $venv"
+    quietly "$base" -m venv --clear "$venv"
+    quietly "$venv/bin/python" -m pip install --no-input --no-compile --no-cache-dir -r "$list"
+    touch "$venv/complete"
+  ) 9>"$venv.lock"
+  printf '%s\n' "$venv/bin/python"
+}
