@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "graph/operators/families.h"
+#include "graph/operators/references.h"
 
 namespace tapetum {
 namespace {
@@ -30,12 +31,19 @@ std::vector<TensorInfo> apply_shape_rule(const Operation& operation,
   }
 }
 
+/// Reports bad contents, such as an index out of range, as `Kind`.
+template <class Kind>
 std::vector<Tensor> run_reference(const Operation& operation, std::span<const Tensor> inputs,
                                   std::span<const TensorInfo> infos) {
   std::vector<Tensor> outputs;
-  for (const TensorInfo& info : infos)
+  for (const TensorInfo& info : infos) {
     outputs.emplace_back(info.dtype, to_shape(info.shape).value());
-  operation.op->reference({inputs, operation.attributes, operation.output_count}, outputs);
+  }
+  try {
+    operation.op->reference({inputs, operation.attributes, operation.output_count}, outputs);
+  } catch (const Error& error) {
+    fail<Kind>("{}: {}", operation.label(), error.what());
+  }
   return outputs;
 }
 
@@ -69,16 +77,15 @@ std::vector<TensorInfo> Operation::infer(std::span<const TensorInfo> inputs) con
       std::all_of(outputs.begin(), outputs.end(), is_small)) {
     std::vector<Tensor> constants;
     for (const TensorInfo& input : inputs) constants.push_back(input.constant);
-    std::vector<Tensor> results = run_reference(*this, constants, outputs);
+    std::vector<Tensor> results = run_reference<ModelError>(*this, constants, outputs);
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i].constant = std::move(results[i]);
   }
   return outputs;
 }
 
 std::vector<Tensor> Operation::evaluate(std::span<const Tensor> inputs) const {
-  std::vector<TensorInfo> infos;
-  for (const Tensor& input : inputs) infos.push_back(TensorInfo::of_constant(input));
-  return run_reference(*this, inputs, apply_shape_rule(*this, infos));
+  const std::vector<TensorInfo> infos = operators::infos_of(inputs);
+  return run_reference<InferenceError>(*this, inputs, apply_shape_rule(*this, infos));
 }
 
 std::string Operation::label() const {

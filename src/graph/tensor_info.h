@@ -29,6 +29,8 @@ struct TensorInfo {
   Dims shape;
   /// The contents, where they are known.
   Tensor constant;
+  /// The contents of a small int64 tensor, in row-major order, where some are symbols.
+  std::optional<Dims> elements;
 };
 
 /// As in "float32[batch, 3, 224]".

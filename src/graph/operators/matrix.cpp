@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "graph/operators/families.h"
+#include "graph/operators/fused.h"
+#include "graph/operators/references.h"
+#include "graph/operators/rules.h"
+#include "graph/operators/strides.h"
+
+namespace tapetum::operators {
+namespace {
+
+/// The axes before a matrix's two. A vector has none.
+template <class T>
+std::span<const T> batch_of(const std::vector<T>& shape) {
+  return {shape.data(), std::max<size_t>(shape.size(), 2) - 2};
+}
+
+Infos matmul_rule(const ShapeArguments& in) {
+  const TensorInfo& left = in[0];
+  const TensorInfo& right = in[1];
+  expect_numeric(left, "the operands");
+  expect_dtype(right, left.dtype, "the second operand, like the first,");
+  expect_rank_at_least(left, 1, "each operand");
+  expect_rank_at_least(right, 1, "each operand");
+  unify(left.dim(-1), right.dim(right.rank() == 1 ? 0 : -2), "the inner sizes");
+  Dims shape = broadcast(batch_of(left.shape), batch_of(right.shape));
+  if (left.rank() > 1) shape.push_back(left.dim(-2));
+  if (right.rank() > 1) shape.push_back(right.dim(-1));
+  return {{left.dtype, shape}};
+}
+
+struct ProductSizes {
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+};
+
+template <class T>
+void multiply_matrices(const T* left, const T* right, ProductSizes sizes, T* result) {
+  // Integers wrap round, as NumPy's do.
+  using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
+  std::vector<Sum> sums(sizes.columns);
+  for (int64_t row = 0; row < sizes.rows; ++row) {
+    std::fill(sums.begin(), sums.end(), 0);
+    for (int64_t k = 0; k < sizes.depth; ++k) {
+      const auto factor = static_cast<Sum>(*left++);
+      const T* terms = right + k * sizes.columns;
+      for (int64_t i = 0; i < sizes.columns; ++i) sums[i] += factor * static_cast<Sum>(terms[i]);
+    }
+    for (const Sum sum : sums) *result++ = static_cast<T>(sum);
+  }
+}
+
+void matmul(const DataArguments& in, Outputs out) {
+  if (out[0].count() == 0) return;
+  const Tensor& left = in[0];
+  const Tensor& right = in[1];
+  const ProductSizes sizes{left.rank() > 1 ? left.dim(-2) : 1, left.dim(-1),
+                           right.rank() > 1 ? right.dim(-1) : 1};
+  const size_t rank = std::max(batch_of(left.shape()).size(), batch_of(right.shape()).size());
+  RowWalk batch(std::span(out[0].shape()).first(rank),
+                {broadcast_strides(batch_of(left.shape()), rank),
+                 broadcast_strides(batch_of(right.shape()), rank)});
+  for (; batch; batch.next()) {
+    for (int64_t i = 0; i < batch.length(); ++i) {
+      const int64_t a = (batch.offset(0) + i * batch.step(0)) * sizes.rows * sizes.depth;
+      const int64_t b = (batch.offset(1) + i * batch.step(1)) * sizes.depth * sizes.columns;
+      const int64_t c = (batch.position() + i) * sizes.rows * sizes.columns;
+      visit_number(left.dtype(), [&]<class T>(T) {
+        multiply_matrices(left.data<T>() + a, right.data<T>() + b, sizes,
+                          out[0].mutable_data<T>() + c);
+      });
+    }
+  }
+}
+
+Infos linear_rule(const ShapeArguments& in) {
+  expect_all_float32(in);
+  expect_rank_at_least(in[0], 1, "the input");
+  expect_rank(in[1], 2, "the weight");
+  unify(in[0].dim(-1), in[1].dim(1), "the widths of the input and the weight");
+  expect_shape(in[2], {in[1].dim(0)}, "the bias");
+  Dims shape = in[0].shape;
+  shape.back() = in[1].dim(0);
+  return {{DType::kFloat32, shape}};
+}
+
+void linear(const DataArguments& in, Outputs out) {
+  const AroundAxis sizes(out[0].shape(), -1);
+  const int64_t depth = in[0].dim(-1);
+  const float* weight = in[1].data<float>();
+  const float* bias = in[2] ? in[2].data<float>() : nullptr;
+  float* result = out[0].mutable_data<float>();
+  for (int64_t row = 0; row < sizes.outer; ++row) {
+    const float* x = in[0].data<float>() + row * depth;
+    for (int64_t i = 0; i < sizes.length; ++i) {
+      const double start = bias != nullptr ? bias[i] : 0;
+      *result++ = static_cast<float>(start + dot(x, weight + i * depth, depth));
+    }
+  }
+}
+
+}  // namespace
+
+Family matrix_family() {
+  return {
+      {"MatMul", 2, matmul_rule, without_halves<matmul>},
+      {fused::kLinear, 2, linear_rule, linear},
+  };
+}
+
+}  // namespace tapetum::operators

@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "graph/operators/families.h"
+#include "graph/operators/fused.h"
+#include "graph/operators/references.h"
+#include "graph/operators/rules.h"
+#include "graph/operators/sliding_window.h"
+
+namespace tapetum::operators {
+namespace {
+
+Slides pool_slides(std::span<const Dim> image, const Attributes& attributes) {
+  const size_t rank = image.size();
+  const Dims kernel = to_dims(sizes_attribute(attributes, "kernel_shape", rank, 1));
+  Slides slides = slide_over(image, kernel, attributes, flag_attribute(attributes, "ceil_mode"));
+  const Ints pads = sizes_attribute(attributes, "pads", 2 * rank, 0, 0);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    expect_at_least(image[axis], 1, "each size of the image");
+    if (std::max(pads[axis], pads[axis + rank]) >= slides[axis].span().number()) {
+      fail<ModelError>("the pads {} must be smaller than the kernel", to_string(pads));
+    }
+  }
+  return slides;
+}
+
+Infos max_pool_rule(const ShapeArguments& in) {
+  const TensorInfo& x = in[0];
+  if (x.dtype != DType::kInt8 && x.dtype != DType::kUInt8) expect_floating(x, "the input");
+  expect_rank_at_least(x, 3, "the input");
+  flag_attribute(in.attributes, "storage_order");
+  Dims shape{x.dim(0), x.dim(1)};
+  for (const Slide& slide : pool_slides(std::span(x.shape).subspan(2), in.attributes)) {
+    shape.push_back(slide.positions);
+  }
+  Infos outputs{{x.dtype, shape}};
+  if (in.output_count > 1) outputs.emplace_back(DType::kInt64, shape);
+  return outputs;
+}
+
+constexpr int64_t kNowhere = -1;
+
+/// Finds the first largest element, or a NaN, for each position in one channel.
+template <class T>
+void find_largest(const std::vector<TapRun>& runs, int64_t stride, const T* x, Ints& winners) {
+  std::fill(winners.begin(), winners.end(), kNowhere);
+  for (const TapRun& run : runs) {
+    for (int64_t i = 0; i < run.length; ++i) {
+      int64_t& winner = winners[run.position + i];
+      const int64_t element = run.element + i * stride;
+      if (winner == kNowhere || x[element] > x[winner] || std::isnan(x[element])) winner = element;
+    }
+  }
+}
+
+int64_t to_column_major(int64_t offset, const Slides& slides) {
+  int64_t result = 0;
+  for (auto slide = slides.rbegin(); slide != slides.rend(); ++slide) {
+    result = result * slide->image.number() + offset % slide->image.number();
+    offset /= slide->image.number();
+  }
+  return result;
+}
+
+template <class T>
+void max_pool_as(const DataArguments& in, Outputs out) {
+  using Limits = std::numeric_limits<T>;
+  // A dilated kernel can step over the whole image.
+  constexpr T kOfNothing = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  const Dims shape = to_dims(in[0].shape());
+  const Slides slides = pool_slides(std::span(shape).subspan(2), in.attributes);
+  const std::vector<TapRun> runs = tap_runs(slides);
+  const bool column_major = flag_attribute(in.attributes, "storage_order");
+  const int64_t plane = AroundAxis(in[0].shape(), 1).inner;
+  Ints winners(AroundAxis(out[0].shape(), 1).inner);
+  T* result = out[0].mutable_data<T>();
+  int64_t* indices = out.size() > 1 ? out[1].mutable_data<int64_t>() : nullptr;
+  for (int64_t start = 0; start < in[0].count(); start += plane) {
+    const T* x = in[0].data<T>() + start;
+    find_largest(runs, slides.back().stride, x, winners);
+    for (const int64_t winner : winners) *result++ = winner == kNowhere ? kOfNothing : x[winner];
+    if (indices == nullptr) continue;
+    for (const int64_t winner : winners) {
+      *indices++ = winner == kNowhere
+                       ? kNowhere
+                       : start + (column_major ? to_column_major(winner, slides) : winner);
+    }
+  }
+}
+
+void max_pool(const DataArguments& in, Outputs out) {
+  if (out[0].count() == 0) return;
+  if (in[0].dtype() == DType::kInt8) return max_pool_as<int8_t>(in, out);
+  if (in[0].dtype() == DType::kUInt8) return max_pool_as<uint8_t>(in, out);
+  visit_real(in[0].dtype(), [&]<class T>(T) { max_pool_as<T>(in, out); });
+}
+
+Attributes fused_pool_attributes(const Attributes& attributes) {
+  return required_lists(attributes, {"kernel_shape", "strides", "pads"});
+}
+
+Infos fused_max_pool_rule(const ShapeArguments& in) {
+  expect_all_float32(in);
+  expect_rank(in[0], 4, "the image");
+  const Slides slides =
+      pool_slides(std::span(in[0].shape).subspan(1, 2), fused_pool_attributes(in.attributes));
+  return {
+      {DType::kFloat32, {in[0].dim(0), slides[0].positions, slides[1].positions, in[0].dim(3)}}};
+}
+
+void fused_max_pool(const DataArguments& in, Outputs out) {
+  run_channels_last("MaxPool", {in[0]}, fused_pool_attributes(in.attributes), out[0]);
+}
+
+}  // namespace
+
+Family pooling_family() {
+  return {
+      {"MaxPool", 1, max_pool_rule, without_halves<max_pool>},
+      {fused::kMaxPool, 1, fused_max_pool_rule, fused_max_pool},
+  };
+}
+
+}  // namespace tapetum::operators
