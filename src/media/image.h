@@ -41,5 +41,7 @@ Size checked_size(int64_t width, int64_t height);
 
 /// Throws InputError unless the size, the channels (1, 3 or 4) and the pixels agree.
 void validate(const Image& image);
+/// The same, for an image that must be RGB.
+void validate_rgb(const Image& image);
 
 }  // namespace tapetum

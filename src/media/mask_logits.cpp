@@ -1,0 +1,149 @@
+#include "media/mask_logits.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+
+namespace tapetum {
+namespace {
+
+/// Most tiles lie wholly inside or outside the mask, and are settled without interpolating.
+constexpr int kTileSide = 64;
+
+struct Tap {
+  int index = 0;
+  float weight = 0;
+};
+
+/// The logits that one pixel draws on along one axis: two for each of two steps. The first and the
+/// last have the lowest and the highest index.
+using Taps = std::array<Tap, 4>;
+
+std::array<Tap, 2> bilinear_taps(int output, int outputs, int inputs) {
+  const double position = std::max((output + 0.5) * inputs / outputs - 0.5, 0.0);
+  const int before = static_cast<int>(position);
+  const auto fraction = static_cast<float>(position - before);
+  return {{{before, 1 - fraction}, {std::min(before + 1, inputs - 1), fraction}}};
+}
+
+/// Composes logits -> input, the crop to `content`, and content -> pixels.
+std::vector<Taps> axis_taps(int logits, int input, int content, int pixels) {
+  std::vector<Taps> axis(pixels);
+  for (int pixel = 0; pixel < pixels; ++pixel) {
+    Tap* next = axis[pixel].data();
+    for (const Tap& outer : bilinear_taps(pixel, pixels, content)) {
+      for (const Tap& inner : bilinear_taps(outer.index, input, logits)) {
+        *next++ = {inner.index, outer.weight * inner.weight};
+      }
+    }
+  }
+  return axis;
+}
+
+/// The pixels of one tile along one axis, and the range of logits that they draw on.
+struct TileAxis {
+  TileAxis(std::span<const Taps> axis, int start_pixel)
+      : taps(axis.subspan(start_pixel, std::min<size_t>(kTileSide, axis.size() - start_pixel))),
+        start(start_pixel),
+        first(taps.front().front().index),
+        count(taps.back().back().index + 1 - first) {}
+
+  std::span<const Taps> taps;
+  int start;
+  int first;
+  int count;
+};
+
+struct Plane {
+  const float* values;
+  int64_t width;
+
+  const float* row(int y) const { return values + y * width; }
+};
+
+int64_t count_positive(const Plane& plane, const TileAxis& across, const TileAxis& down) {
+  int64_t positive = 0;
+  for (int y = down.first; y < down.first + down.count; ++y) {
+    const float* logits = plane.row(y) + across.first;
+    positive += std::count_if(logits, logits + across.count, [](float logit) { return logit > 0; });
+  }
+  return positive;
+}
+
+void interpolate_tile(const Plane& plane, const TileAxis& across, const TileAxis& down,
+                      Mask& mask) {
+  const size_t width = across.taps.size();
+  std::vector<std::array<float, kTileSide>> widened(down.count);
+  for (int y = 0; y < down.count; ++y) {
+    const float* logits = plane.row(down.first + y);
+    for (size_t x = 0; x < width; ++x) {
+      for (const Tap& tap : across.taps[x]) widened[y][x] += tap.weight * logits[tap.index];
+    }
+  }
+  for (size_t y = 0; y < down.taps.size(); ++y) {
+    std::array<float, kTileSide> sums{};
+    for (const Tap& tap : down.taps[y]) {
+      const auto& row = widened[tap.index - down.first];
+      for (int x = 0; x < kTileSide; ++x) sums[x] += tap.weight * row[x];
+    }
+    uint8_t* out = mask.row(down.start + y) + across.start;
+    for (size_t x = 0; x < width; ++x) out[x] = sums[x] > 0 ? 1 : 0;
+  }
+}
+
+void draw_tile(const Plane& plane, const TileAxis& across, const TileAxis& down, Mask& mask) {
+  const int64_t positive = count_positive(plane, across, down);
+  if (positive == int64_t{across.count} * down.count) {
+    for (size_t y = 0; y < down.taps.size(); ++y) {
+      std::fill_n(mask.row(down.start + y) + across.start, across.taps.size(), 1);
+    }
+  } else if (positive > 0) {
+    interpolate_tile(plane, across, down, mask);
+  }
+}
+
+/// Without padding, the first step is made one that changes nothing.
+MaskGeometry in_two_steps(MaskGeometry geometry) {
+  if (geometry.input == Size{} && geometry.content == Size{}) {
+    geometry.input = geometry.content = geometry.logits;
+  }
+  return geometry;
+}
+
+void validate(const MaskGeometry& geometry, size_t logit_count) {
+  const auto& [logits, image, input, content] = geometry;
+  if (logits.width <= 0 || logits.height <= 0 ||
+      logit_count != int64_t{logits.width} * logits.height) {
+    fail<InputError>("{} mask logits do not make a plane of {}x{}", logit_count, logits.width,
+                     logits.height);
+  }
+  if (content.width <= 0 || content.height <= 0 || content.width > input.width ||
+      content.height > input.height) {
+    fail<InputError>("an image scaled to {}x{} does not fit a model's input of {}x{}",
+                     content.width, content.height, input.width, input.height);
+  }
+}
+
+}  // namespace
+
+Mask mask_from_logits(std::span<const float> logits, const MaskGeometry& geometry,
+                      const Workers& workers) {
+  const MaskGeometry steps = in_two_steps(geometry);
+  validate(steps, logits.size());
+  Mask mask = Mask::blank(steps.image);
+  const std::vector<Taps> columns =
+      axis_taps(steps.logits.width, steps.input.width, steps.content.width, mask.width);
+  const std::vector<Taps> rows =
+      axis_taps(steps.logits.height, steps.input.height, steps.content.height, mask.height);
+  const Plane plane{logits.data(), steps.logits.width};
+  workers.for_each(ceil_div(mask.height, kTileSide), [&](int64_t band, int /*seat*/) {
+    const TileAxis down(rows, band * kTileSide);
+    for (int x = 0; x < mask.width; x += kTileSide) draw_tile(plane, {columns, x}, down, mask);
+  });
+  return mask;
+}
+
+}  // namespace tapetum
