@@ -44,6 +44,16 @@ std::string read_file(const fs::path& path, uint64_t limit) {
   return bytes;
 }
 
+bool stays_inside_folder(std::string_view name) {
+  if (name.find_first_of(std::string_view("\\\0", 2)) != std::string_view::npos) return false;
+  while (true) {
+    const std::string_view part = name.substr(0, name.find('/'));
+    if (part.empty() || part == "." || part == "..") return false;
+    if (part.size() == name.size()) return true;
+    name.remove_prefix(part.size() + 1);
+  }
+}
+
 void write_all(const Descriptor& file, std::string_view bytes, const fs::path& path) {
   while (!bytes.empty()) {
     const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());

@@ -12,6 +12,9 @@ namespace tapetum {
 /// Reads a file or pipe whole. Throws InputError if it is unreadable or longer than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, uint64_t limit);
 
+/// True if `name` is like "a" or "a/b", so that appending it to a folder cannot lead outside.
+bool stays_inside_folder(std::string_view name);
+
 /// Writes all of `bytes`. Throws Error, naming `path`, if the system refuses.
 void write_all(const Descriptor& file, std::string_view bytes, const std::filesystem::path& path);
 

@@ -1,0 +1,1 @@
+tapetum_layer(formats USES tapetum_graph)

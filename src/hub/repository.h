@@ -46,8 +46,8 @@ class Origin;
 /// and Cancelled when the observer asks. Copies share their state; any thread may use them.
 class Repository {
  public:
-  /// `name` is a hub id ("org/name"), the address of its page, a folder, or a file in a folder.
-  /// A named .safetensors file stands in for the folder's model.safetensors.
+  /// `name` is a hub id ("org/name"), the address of its page, a folder, or the config.json or
+  /// weights in one. A named .safetensors file stands in for the folder's model.safetensors.
   static Repository open(std::string_view name, const RepositoryOptions& options = {},
                          const Observer& observer = {});
 

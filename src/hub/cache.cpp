@@ -1,0 +1,122 @@
+#include "hub/cache.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "base/files.h"
+#include "hub/cache_error.h"
+#include "hub/folders.h"
+#include "hub/names.h"
+#include "hub/pause.h"
+
+namespace tapetum {
+namespace {
+
+namespace fs = std::filesystem;
+
+void make_folders(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail_to_cache(folder, error.message());
+}
+
+void write_if_possible(const fs::path& path, std::string_view text) {
+  try {
+    make_folders(path.parent_path());
+    write_file_atomically(path, text);
+  } catch (const Error&) {
+    return;
+  }
+}
+
+Descriptor open_lock_file(const fs::path& path) {
+  constexpr mode_t kMode = 0664;  // Whatever the umask, so that a group can share the cache.
+  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, kMode));
+  if (!file) fail_to_cache(path, system_reason(errno));
+  fchmod(file.get(), kMode);
+  return file;
+}
+
+/// Python's filelock may delete the file as it unlocks, and a lock on that file excludes nobody.
+bool is_still_linked(const Descriptor& file) {
+  struct stat status {};
+  return fstat(file.get(), &status) != 0 || status.st_nlink > 0;
+}
+
+}  // namespace
+
+RepositoryCache::RepositoryCache(const HubSettings& settings, RepositoryKind kind, std::string id)
+    : symlinks_(settings.symlinks) {
+  const std::string name =
+      fmt::format("{}--{}", plural_of(kind), id.replace(id.find('/'), 1, "--"));
+  folder_ = settings.cache / name;
+  locks_ = settings.cache / ".locks" / name;
+}
+
+fs::path RepositoryCache::snapshot(const std::string& commit) const {
+  return folder_ / "snapshots" / commit;
+}
+
+fs::path RepositoryCache::blob(const std::string& etag) const { return folder_ / "blobs" / etag; }
+
+std::optional<std::string> RepositoryCache::commit_of(const std::string& revision) const {
+  constexpr uint64_t kLongest = 1024;
+  try {
+    const std::string commit(trim(read_file(folder_ / "refs" / revision, kLongest)));
+    return is_sha1(commit) ? std::optional(commit) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+bool RepositoryCache::known_absent(const std::string& commit, const std::string& name) const {
+  return is_file(folder_ / ".no_exist" / commit / name);
+}
+
+void RepositoryCache::remember_commit(const std::string& revision,
+                                      const std::string& commit) const {
+  // No newline: huggingface_hub would take it for part of the hash.
+  if (commit_of(revision) != commit) write_if_possible(folder_ / "refs" / revision, commit);
+}
+
+void RepositoryCache::remember_absent(const std::string& commit, const std::string& name) const {
+  write_if_possible(folder_ / ".no_exist" / commit / name, "");
+}
+
+Descriptor RepositoryCache::lock(const std::string& etag, const Observer& observer) const {
+  constexpr int kPollMs = 20;
+  make_folders(locks_);
+  make_folders(folder_ / "blobs");
+  for (int64_t polls = 0;; ++polls) {
+    Descriptor file = open_lock_file(locks_ / (etag + ".lock"));
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
+      if (is_still_linked(file)) return file;
+    } else if (errno != EWOULDBLOCK && errno != EINTR) {
+      return file;  // This file system has no locks. The hash still catches a collision.
+    }
+    if (polls == 0) observer.warn("waiting for another download of the same file");
+    pause_for(kPollMs, observer.cancellation);
+  }
+}
+
+void RepositoryCache::link(const std::string& etag, const std::string& commit,
+                           const std::string& name) const {
+  const fs::path path = snapshot(commit) / name;
+  make_folders(path.parent_path());
+  if (is_file(path)) return;
+  std::error_code error;
+  fs::remove(path, error);  // A link whose blob was deleted.
+  if (symlinks_) {
+    fs::create_symlink(blob(etag).lexically_relative(path.parent_path()), path, error);
+    if (!error) return;
+  }
+  // Without links the file itself goes there. A blob that older snapshots link to has to stay.
+  fs::create_hard_link(fs::canonical(blob(etag), error), path, error);
+  if (error) fs::rename(blob(etag), path, error);
+  if (error) fail_to_cache(path, error.message());
+}
+
+}  // namespace tapetum
