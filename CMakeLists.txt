@@ -24,7 +24,7 @@ endif()
 
 # In dependency order; docs/architecture.md says what each may use.
 foreach(layer base graph compiler backends/cpu runtime formats media hub models/common models/sam
-              toolchain cli)
+              models/catalog toolchain cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -1,0 +1,1 @@
+tapetum_layer(sam USES tapetum_models_common tapetum_media)

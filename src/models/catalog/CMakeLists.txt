@@ -1,0 +1,1 @@
+tapetum_layer(catalog USES tapetum_sam)
