@@ -1,0 +1,1 @@
+tapetum_layer(toolchain USES tapetum_catalog)

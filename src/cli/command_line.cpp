@@ -1,0 +1,281 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/numbers.h"
+#include "models/sam/sam.h"
+
+namespace tapetum::cli {
+namespace {
+
+constexpr const char* kOverview = R"(Examples:
+  tapetum segment photo.jpg --point 220,150 -o mask.png
+  tapetum segment --help
+
+Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 model not loaded, 4 inference failed.)";
+
+constexpr const char* kSegmentExamples =
+    R"(Coordinates are pixels of the upright image, from its top left. All points, with at most one box,
+describe one object; several boxes are several objects.
+
+Examples:
+  tapetum segment cat.jpg --point 220,150 -o mask.png
+  tapetum segment cat.jpg --point 220,150 --point 20,20,0 --draw cutout -o cat.png
+  tapetum segment street.jpg --box 10,40,200,300 --box 250,60,420,310 --json
+  tapetum segment frames/*.jpg --prompts objects.json -o 'out/{stem}.png' -o all.jsonl)";
+
+constexpr const char* kPerfExamples = R"(Examples:
+  tapetum perf --iterations 10 --warmup 2
+  tapetum perf --component image-encoder --duration 5 --warmup 1 --op-tracing
+  tapetum perf -m facebook/sam-vit-huge --random-weights --iterations 3 --warmup 1 --json)";
+
+constexpr const char* kInspectExamples = R"(Examples:
+  tapetum inspect photo.jpg
+  tapetum inspect model.safetensors --json
+  tapetum inspect facebook/sam-vit-base)";
+
+constexpr const char* kPullExamples = R"(Examples:
+  tapetum pull facebook/sam2.1-hiera-tiny
+  tapetum segment cat.jpg --point 220,150 --offline)";
+
+/// An empty value is usually an unset shell variable, and must not pass for the default.
+std::string refuse_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+
+template <class Target>
+CLI::Option* add_text(CLI::App& command, const std::string& names, const std::string& placeholder,
+                      Target& target, const std::string& help) {
+  CLI::Option* option = command.add_option(names, target, help);
+  // Each use of a repeated flag takes one value, so that file names may follow it.
+  if (option->nonpositional()) option->allow_extra_args(false);
+  return option->type_name(placeholder)->check(refuse_empty);
+}
+
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& placeholder,
+                        const std::function<void(const std::string&)>& parse,
+                        const std::string& help) {
+  return command.add_option_function<std::string>(name, parse, help)->type_name(placeholder);
+}
+
+CLI::Option* add_integer(CLI::App& command, const std::string& name, int& target,
+                         const std::string& help) {
+  const auto parse = [name, &target](const std::string& text) {
+    target = parse_integer(name, text);
+  };
+  return add_parsed(command, name, "N", parse, help);
+}
+
+/// CLI11 takes the arguments last first. This also mends `--point 220, 150`, which a shell splits.
+std::vector<std::string> prepared(const std::vector<std::string>& arguments) {
+  std::vector<std::string> words;
+  for (const std::string& argument : arguments) {
+    const size_t count = words.size();
+    const bool in_numbers = count >= 2 && words.back().ends_with(',') &&
+                            (words[count - 2] == "--point" || words[count - 2] == "--box");
+    if (in_numbers && !parse_numbers(argument + (argument.ends_with(',') ? "0" : "")).empty()) {
+      words.back() += argument;
+    } else {
+      words.push_back(argument);
+    }
+  }
+  return {words.rbegin(), words.rend()};
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(Console& console) : console_(console) {
+    common_.model.observer = console.observer();
+    app_.set_help_flag("-h,--help", "Show this help");
+    app_.set_version_flag("--version", fmt::format("tapetum {}", version()));
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(32);
+    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    add_segment();
+    add_perf();
+    add_inspect();
+    add_pull();
+    add_sys();
+    app_.footer(kOverview);
+  }
+
+  ExitCode run(const std::vector<std::string>& arguments) {
+    try {
+      // The chosen command runs once all the arguments are accepted.
+      app_.parse(prepared(arguments));
+    } catch (const CLI::CallForVersion& request) {
+      console_.print(fmt::format("{}\n", request.what()));
+      return kDone;
+    } catch (const CLI::CallForHelp&) {
+      console_.print(app_.help());
+      return kDone;
+    } catch (const CLI::ParseError& error) {
+      refuse(error);
+    }
+    if (app_.get_subcommands().empty()) refuse_command("say what to do");
+    return code_;
+  }
+
+ private:
+  [[noreturn]] void refuse_command(const std::string& problem) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands([](CLI::App*) { return true; })) {
+      names.push_back(command->get_name());
+    }
+    fail<InputError>("{}; the commands are {}; see 'tapetum --help'", problem, join(names));
+  }
+
+  [[noreturn]] void refuse(const CLI::ParseError& error) {
+    const std::vector<std::string> extras = app_.remaining(true);
+    const std::string problem =
+        extras.empty() ? printable(error.what()) : "unexpected argument " + quote(extras.front());
+    if (app_.get_subcommands().empty()) refuse_command(problem);
+    fail<InputError>("{}; see 'tapetum {} --help'", problem,
+                     app_.get_subcommands().front()->get_name());
+  }
+
+  CLI::App& add_command(const std::string& name, const std::string& job, const char* footer) {
+    return *app_.add_subcommand(name, job)->group("Commands")->footer(footer);
+  }
+
+  void add_model_flags(CLI::App& command, const std::string& names, const std::string& help) {
+    command.option_defaults()->group("Model");
+    ModelOptions& model = common_.model;
+    add_text(command, names, "NAME", model.model, help);
+    add_text(command, "--revision", "REV", model.revision, "The hub's branch, tag or commit");
+    command.add_flag("--offline", model.offline, "Use only what has been downloaded");
+  }
+
+  void add_engine_flags(CLI::App& command) {
+    add_model_flags(command, "-m,--model",
+                    fmt::format("Hub id or folder (default: {})", Sam::kDefaultModel));
+    SessionOptions& session = common_.model.session;
+    const auto set_precision = [&session](const std::string& name) {
+      session.precision = parse_precision(name);
+    };
+    add_parsed(command, "--precision", "NAME", set_precision,
+               "auto (the default; also fast) or fp32 (also accurate)");
+    add_text(command, "--device", "NAME", session.device,
+             "Where to run (default: TAPETUM_DEVICE, or cpu)");
+    add_text(command, "--ep", "NAME", session.provider, "Execution provider; sys lists them");
+    add_integer(command, "--threads", session.threads, "Default: one for each available CPU");
+  }
+
+  void add_output_flags(CLI::App& command, const std::string& help = "Save the report as JSON") {
+    command.option_defaults()->group("Output");
+    add_text(command, "-o,--output", "PATH", common_.outputs, help);
+    command.add_flag("--overwrite", common_.overwrite, "Replace files that exist");
+    command.add_flag("--json", common_.json, "Print JSON in place of the summary");
+    command.add_flag_callback(
+        "-q,--quiet", [this] { console_.set_quiet(); },
+        "No progress or warnings, and with -o no summary");
+    command.add_flag_callback(
+        "--no-color", [this] { console_.disable_colour(); }, "No colour; so does setting NO_COLOR");
+  }
+
+  void add_segment() {
+    CLI::App& command = add_command("segment", "Masks from clicks and boxes", kSegmentExamples);
+    add_text(command, "IMAGE", "", segment_.images, "JPEG, PNG, WebP, TIFF or BMP")->required();
+    command.option_defaults()->group("Prompts");
+    PromptArguments& prompts = segment_.prompts;
+    add_text(command, "--point", "X,Y[,0|1]", prompts.points,
+             "A pixel on the object or, with 0, off it");
+    add_text(command, "--box", "X0,Y0,X1,Y1", prompts.boxes, "A box around an object");
+    add_text(command, "--prompts", "FILE.json", prompts.prompts_file,
+             R"(A list of {"points", "labels", "box"}, one for each object)");
+    add_text(command, "--mask-input", "RESULT.json", prompts.mask_input_file,
+             "Refine a result that was saved with --return-logits");
+    add_engine_flags(command);
+    add_output_flags(command, ".png, .jpg, .webp, .json, .jsonl, a folder or a {stem} pattern");
+    add_text(command, "--draw", "KIND", segment_.draw, "overlay (the default), cutout or mask");
+    add_text(command, "--mask-format", "NAME", segment_.mask_format,
+             "In JSON: rle (the default), png, polygon or none");
+    command.add_flag("--candidates", segment_.candidates, "All the model's masks, best first");
+    command.add_flag("--return-logits", segment_.return_logits, "Keep what --mask-input needs");
+    command.callback([this] { code_ = run_segment(segment_, common_, console_); });
+  }
+
+  void add_perf() {
+    CLI::App& command = add_command("perf", "Time a model and its components", kPerfExamples);
+    CLI::Option* iterations =
+        add_integer(command, "--iterations", perf_.iterations, "Timed runs (default: 100)");
+    add_integer(command, "--warmup", perf_.warmup, "Runs before the timed ones (default: 10)");
+    const auto set_duration = [this](const std::string& text) {
+      perf_.duration = parse_number(text);
+      if (!perf_.duration)
+        fail<InputError>("--duration {} is not a number of seconds", quote(text));
+    };
+    add_parsed(command, "--duration", "SECONDS", set_duration, "Keep running for this long")
+        ->excludes(iterations);
+    add_text(command, "--component", "ROLE", perf_.component,
+             "Time only this one, such as image-encoder or prompt-decoder");
+    command.add_flag("--op-tracing", perf_.op_tracing, "Add each operator's time and GFLOP/s");
+    add_engine_flags(command);
+    command.add_flag("--random-weights", common_.model.random_weights,
+                     "Make up the weights; needs only the configuration");
+    add_output_flags(command);
+    command.callback([this] { run_perf(perf_, common_, console_); });
+  }
+
+  void add_inspect() {
+    CLI::App& command =
+        add_command("inspect", "Say what an image, a weights file or a model is", kInspectExamples);
+    add_model_flags(command, "THING,-m,--model",
+                    "A file, folder or hub id; no weights are fetched");
+    add_output_flags(command);
+    command.callback([this] { run_inspect(common_, console_); });
+  }
+
+  void add_pull() {
+    CLI::App& command =
+        add_command("pull", "Download a model now, and print its folder", kPullExamples);
+    add_model_flags(command, "ID,-m,--model", "Hub id, as in org/name");
+    add_output_flags(command);
+    command.callback([this] { run_pull(common_, console_); });
+  }
+
+  void add_sys() {
+    CLI::App& command = add_command("sys", "Describe this machine and its back ends", "");
+    add_output_flags(command);
+    command.callback([this] { run_sys(common_, console_); });
+  }
+
+  Console& console_;
+  CLI::App app_{"Tapetum runs perception models, fast.", "tapetum"};
+  CommonArguments common_;
+  SegmentArguments segment_;
+  PerfOptions perf_;
+  ExitCode code_ = kDone;
+};
+
+}  // namespace
+
+ExitCode run(const std::vector<std::string>& arguments, const Streams& streams) {
+  Console console(streams);
+  const auto report = [&](ExitCode code, std::string_view message) {
+    console.error(message);
+    return code;
+  };
+  try {
+    return CommandLine(console).run(arguments);
+  } catch (const Cancelled&) {
+    return report(kInterrupted, "interrupted");
+  } catch (const InputError& error) {
+    return report(kBadInput, error.what());
+  } catch (const ModelError& error) {
+    return report(kModelNotLoaded, error.what());
+  } catch (const InferenceError& error) {
+    return report(kInferenceFailed, error.what());
+  } catch (const Error& error) {
+    return report(kFailed, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(kFailed, "there is not enough memory; try a smaller image or fewer prompts");
+  } catch (const std::exception& error) {
+    return report(kFailed, printable(error.what()));
+  }
+}
+
+}  // namespace tapetum::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "media/image.h"
+#include "models/sam/segmentation.h"
+
+namespace tapetum::cli {
+
+enum class Drawing { kOverlay, kCutout, kMask };
+
+/// Throws InputError unless `name` is "overlay", "cutout" or "mask".
+Drawing parse_drawing(std::string_view name);
+
+/// A picture of each prompt's best mask.
+Image draw(Drawing drawing, const Image& image, const Segmentation& segmentation);
+
+}  // namespace tapetum::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "media/image.h"
+#include "models/sam/prompt.h"
+
+namespace tapetum::cli {
+
+/// As they were typed.
+struct PromptArguments {
+  std::vector<std::string> points;
+  std::vector<std::string> boxes;
+  std::string prompts_file;
+  std::string mask_input_file;
+};
+
+/// Where the masks that are being refined came from.
+struct EarlierResult {
+  std::string model;
+  Size size;
+};
+
+struct Prompting {
+  std::vector<Prompt> prompts;
+  std::optional<EarlierResult> earlier;
+};
+
+/// Throws InputError for whatever would be wrong on any image.
+Prompting read_prompting(const PromptArguments& arguments);
+
+}  // namespace tapetum::cli

@@ -1,0 +1,136 @@
+#include "cli/summaries.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/table.h"
+
+namespace tapetum::cli {
+namespace {
+
+constexpr size_t kMostListedRows = 12;
+
+std::string label(std::string_view key) {
+  std::string words = printable(key);
+  std::replace(words.begin(), words.end(), '_', ' ');
+  return words;
+}
+
+std::string plain(const Json& value) {
+  if (value.is_string()) return printable(value.get_ref<const std::string&>());
+  if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
+  if (value.empty()) return "-";
+  if (value.is_primitive()) return dump_json(value);
+  std::vector<std::string> parts;
+  for (const auto& item : value.items()) {
+    parts.push_back((value.is_object() ? label(item.key()) + " " : "") + plain(item.value()));
+  }
+  return join(parts);
+}
+
+std::string fixed(const Json& number, int decimals) {
+  return number.is_null() ? "" : fmt::format("{:.{}f}", number.get<double>(), decimals);
+}
+
+std::string list_objects(std::string_view key, const Json& objects) {
+  std::vector<Row> rows(1);
+  for (const auto& item : objects.front().items()) rows[0].push_back(label(item.key()));
+  const size_t shown = std::min(objects.size(), kMostListedRows);
+  for (size_t i = 0; i < shown; ++i) {
+    Row& row = rows.emplace_back();
+    for (const Json& value : objects[i]) row.push_back(plain(value));
+  }
+  std::string text = fmt::format("\n{}\n{}", label(key), format_table(rows, "", "  "));
+  if (shown < objects.size()) {
+    text += fmt::format("  and {} more, which --json lists\n", objects.size() - shown);
+  }
+  return text;
+}
+
+Row latency_row(const std::string& name, const Json& timings) {
+  Row row = {name};
+  for (const char* key : {"mean", "min", "p50", "p90", "p99", "max", "std"}) {
+    row.push_back(fixed(timings["latency_ms"][key], 2));
+  }
+  row.push_back(fixed(timings["throughput"]["samples_per_sec"], 2));
+  return row;
+}
+
+std::string list_operators(const Json& operators) {
+  std::vector<Row> rows = {{"operator", "shape", "calls", "ms", "share", "GFLOP/s"}};
+  for (const Json& entry : operators) {
+    rows.push_back({plain(entry["op"]), plain(entry["shape"]), plain(entry["calls"]),
+                    fixed(entry["ms"], 3), fixed(entry["percent"], 1) + "%",
+                    fixed(entry["gflops"], 1)});
+  }
+  return format_table(rows, "<<>>>>", "  ");
+}
+
+}  // namespace
+
+std::string summarise_segmentation(const std::string& source, const Segmentation& segmentation,
+                                   std::span<const std::string> saved_files) {
+  std::vector<Row> rows = {{"object", "score", "pixels", "of image", "box"}};
+  const double image_area = static_cast<double>(segmentation.width) * segmentation.height;
+  for (size_t i = 0; i < segmentation.results.size(); ++i) {
+    for (const Instance& instance : segmentation.results[i].instances) {
+      const Box& box = instance.box;
+      rows.push_back({std::to_string(i + 1), fmt::format("{:.3f}", instance.score),
+                      std::to_string(instance.area),
+                      fmt::format("{:.1f}%", 100 * static_cast<double>(instance.area) / image_area),
+                      fmt::format("{:g},{:g},{:g},{:g}", box.x0, box.y0, box.x1, box.y1)});
+    }
+  }
+  const ModelIdentity& model = segmentation.model;
+  std::string text = fmt::format("{} ({}x{}): {:.0f} ms with {}{}{}, {}\n{}", printable(source),
+                                 segmentation.width, segmentation.height,
+                                 segmentation.timing.total(), printable(model.name),
+                                 model.revision.empty() ? "" : "@", model.revision.substr(0, 7),
+                                 name_of(model.precision), format_table(rows, ">>>><", "  "));
+  for (const std::string& file : saved_files) text += fmt::format("  -> {}\n", printable(file));
+  return text;
+}
+
+std::string summarise_performance(const Json& report) {
+  const Json& info = report["benchmark_info"];
+  std::string text = format_table(
+      {{"model", plain(report["model"]) + (info["random_weights"] ? ", random weights" : "")},
+       {"engine",
+        fmt::format("{}, {}, {}, threads: {}", plain(info["device"]), plain(report["isa"]),
+                    plain(report["precision"]), plain(report["threads"]))},
+       {"runs",
+        fmt::format("{}, after {} to warm up", plain(info["iterations"]), plain(info["warmup"]))},
+       {"loading", fixed(report["load_ms"], 0) + " ms"},
+       {"peak memory", fixed(report["peak_rss_mib"], 0) + " MiB"}});
+
+  std::vector<Row> rows = {{"ms", "mean", "min", "p50", "p90", "p99", "max", "std", "per second"}};
+  std::string operators;
+  for (const auto& [role, component] : report["components"].items()) {
+    rows.push_back(latency_row(role, component));
+    if (component.contains("operators")) {
+      operators += fmt::format("\n{}\n{}", role, list_operators(component["operators"]));
+    }
+  }
+  if (report["components"].size() > 1) rows.push_back(latency_row("together", report));
+  return text + '\n' + format_table(rows, "<>>>>>>>>") + operators;
+}
+
+std::string summarise_facts(const Json& facts) {
+  constexpr std::string_view kBytes = "_bytes";
+  std::vector<Row> rows;
+  std::string lists;
+  for (const auto& [key, value] : facts.items()) {
+    if (value.is_array() && !value.empty() && value.front().is_object()) {
+      lists += list_objects(key, value);
+    } else if (key.ends_with(kBytes)) {
+      rows.push_back(
+          {label(key.substr(0, key.size() - kBytes.size())), format_bytes(value.get<uint64_t>())});
+    } else {
+      rows.push_back({label(key), plain(value)});
+    }
+  }
+  return format_table(rows) + lists;
+}
+
+}  // namespace tapetum::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/json.h"
+#include "compiler/program.h"
+
+namespace tapetum {
+
+/// The cost of each operator at each shape in one run, averaged over the `runs` in `trace`, the
+/// slowest first: a list of {"op", "shape", "calls", "ms", "percent", "gflops"}. `gflops` is per
+/// second, and null for an operator without matrix products.
+Json profile_operators(const Trace& trace, int runs);
+
+}  // namespace tapetum
