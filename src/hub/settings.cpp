@@ -1,5 +1,7 @@
 #include "hub/settings.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <charconv>
 #include <initializer_list>
