@@ -11,3 +11,9 @@ tapetum_layer(media USES tapetum_base LIBRARIES ${libraries} TEST_LIBRARIES ${li
 target_compile_options(tapetum_media PRIVATE $<$<CONFIG:Release>:-O3>)
 # A fused multiply-add would round the weights differently from Pillow.
 set_source_files_properties(resize_filter.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
+if(TAPETUM_TESTS)
+  add_executable(convert_image EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/tools/convert_image.cpp)
+  target_link_libraries(convert_image PRIVATE tapetum_media)
+  add_dependencies(tests convert_image)
+endif()
