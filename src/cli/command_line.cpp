@@ -43,8 +43,22 @@ constexpr const char* kPullExamples = R"(Examples:
   tapetum pull facebook/sam2.1-hiera-tiny
   tapetum segment cat.jpg --point 220,150 --offline)";
 
-/// An empty value is usually an unset shell variable, and must not pass for the default.
-std::string refuse_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+/// An unset shell variable leaves an empty value, or the next flag in its place. Neither may pass
+/// for the default or for a file's name.
+std::string refuse_lost_value(const std::string& value) {
+  if (value.starts_with("--")) return fmt::format("a value is missing before {}", value);
+  return value.empty() ? "the value is empty" : "";
+}
+
+/// CLI11's complaint, reworded where it is obscure.
+std::string explain(const CLI::ParseError& error) {
+  std::string message = printable(error.what());
+  if (error.get_name() != "ArgumentMismatch") return message;
+  const std::string flag = message.substr(0, message.find(':'));
+  if (message.ends_with("missing")) return flag + " needs a value";
+  const bool repeated = to_lower(message).find("at most") != std::string::npos;
+  return repeated ? flag + " is given more than once" : message;
+}
 
 template <class Target>
 CLI::Option* add_text(CLI::App& command, const std::string& names, const std::string& placeholder,
@@ -52,7 +66,7 @@ CLI::Option* add_text(CLI::App& command, const std::string& names, const std::st
   CLI::Option* option = command.add_option(names, target, help);
   // Each use of a repeated flag takes one value, so that file names may follow it.
   if (option->nonpositional()) option->allow_extra_args(false);
-  return option->type_name(placeholder)->check(refuse_empty);
+  return option->type_name(placeholder)->check(refuse_lost_value);
 }
 
 CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& placeholder,
@@ -131,7 +145,7 @@ class CommandLine {
   [[noreturn]] void refuse(const CLI::ParseError& error) {
     const std::vector<std::string> extras = app_.remaining(true);
     const std::string problem =
-        extras.empty() ? printable(error.what()) : "unexpected argument " + quote(extras.front());
+        extras.empty() ? explain(error) : "unexpected argument " + quote(extras.front());
     if (app_.get_subcommands().empty()) refuse_command(problem);
     fail<InputError>("{}; see 'tapetum {} --help'", problem,
                      app_.get_subcommands().front()->get_name());

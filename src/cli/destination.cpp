@@ -31,6 +31,7 @@ bool names_folder(const fs::path& path) {
 
 Destination::Destination(const std::string& argument, std::string_view folder_extension)
     : pieces_(split_at_stems(argument)) {
+  if (argument == "-") fail<InputError>("-o needs a file; for standard output, use --json");
   const bool is_folder = !is_pattern() && names_folder(argument);
   if (is_folder) pieces_ = {(fs::path(argument) / "").native(), std::string(folder_extension)};
 

@@ -37,6 +37,9 @@ TEST(CommandLine, RefusesBadUsage) {
   EXPECT_TRUE(refused(run_command({"inspect"}), 2, "say what to inspect"));
   EXPECT_TRUE(refused(run_command({"pull"}), 2, "say which model"));
   EXPECT_TRUE(refused(run_command({"perf", "-m", ""}), 2, "empty"));
+  EXPECT_TRUE(refused(run_command({"perf", "-m"}), 2, "--model needs a value"));
+  EXPECT_TRUE(refused(run_command({"perf", "-m", "a", "-m", "b"}), 2, "more than once"));
+  EXPECT_TRUE(refused(run_command({"sys", "-o", "--json"}), 2, "missing before --json"));
   EXPECT_TRUE(refused(run_command({"perf", "--iterations", "1.5"}), 2, "not a whole number"));
   EXPECT_TRUE(refused(run_command({"perf", "--warmup", "99999999999"}), 2, "too large"));
   EXPECT_TRUE(refused(run_command({"perf", "--duration", "1,5"}), 2, "seconds"));

@@ -287,6 +287,7 @@ TEST_F(SegmentRefuses, BadOutputs) {
   const std::string namesake = add_photo("other/photo.png");
   const std::vector<std::pair<Arguments, std::string>> cases = {
       {{"-o", outputs / "a.gif"}, "must end in"},
+      {{"-o", "-"}, "use --json"},
       {{"-o", outputs / "absent/a.png"}, "is not a folder"},
       {{"-o", photo + "/{stem}.png"}, "is not a folder"},
       {{"-o", outputs / "a.jpg", "--draw", "cutout"}, "transparent"},
