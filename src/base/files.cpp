@@ -74,8 +74,13 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), target_(path_) {
     if (!file_) fail_with_errno();
     return;
   }
-  std::error_code unresolved;
-  if (fs::path real = fs::canonical(path_, unresolved); !unresolved) target_ = std::move(real);
+  if (!exists && errno != ENOENT) fail_with_errno();
+  // Link by link, since the last may name a file that does not exist yet. stat ruled out a loop.
+  for (std::error_code not_a_link;;) {
+    const fs::path next = fs::read_symlink(target_, not_a_link);
+    if (not_a_link) break;
+    target_ = target_.parent_path() / next;
+  }
 
   std::random_device random;
   const fs::path temporary =

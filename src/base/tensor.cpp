@@ -91,7 +91,7 @@ Tensor Tensor::rows(int64_t begin, int64_t end) const {
 }
 
 Tensor Tensor::cast(DType dtype) const {
-  if (dtype == dtype_) return *this;
+  if (!present_ || dtype == dtype_) return *this;
   Tensor result(dtype, shape_);
   visit_dtype(dtype_, [&]<class From>(From) {
     visit_dtype(dtype, [&]<class To>(To) {
@@ -103,6 +103,7 @@ Tensor Tensor::cast(DType dtype) const {
 }
 
 Tensor Tensor::clone() const {
+  if (!present_) return {};
   Tensor copy(dtype_, shape_);
   std::copy_n(data_, byte_size(), copy.data_);
   return copy;

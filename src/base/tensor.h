@@ -83,7 +83,7 @@ class Tensor {
   template <class T>
   std::vector<T> to_vector() const {
     const Tensor converted = cast(kDTypeOf<T>);
-    return {converted.data<T>(), converted.data<T>() + count_};
+    return std::vector<T>(converted.data<T>(), converted.data<T>() + count_);
   }
 
   /// The same memory under another shape.
