@@ -1,12 +1,33 @@
 #include "media/image.h"
 
+#include <sys/mman.h>
+
+#include <memory>
+
 #include "base/error.h"
 
 namespace tapetum {
+namespace {
 
-Image Image::blank(Size size, int channels) {
+/// Faulting in a photo's memory 4 KiB at a time is a large part of the time to decode it.
+void prefer_huge_pages(void* data, size_t length) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (std::align(kHugePage, kHugePage, data, length) == nullptr) return;
+  madvise(data, length / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+}  // namespace
+
+Image Image::reserved(Size size, int channels) {
   checked_size(size.width, size.height);
   Image image{size.width, size.height, channels};
+  image.pixels.reserve(image.row_bytes() * size.height);
+  prefer_huge_pages(image.pixels.data(), image.pixels.capacity());
+  return image;
+}
+
+Image Image::blank(Size size, int channels) {
+  Image image = reserved(size, channels);
   image.pixels.resize(image.row_bytes() * size.height);
   return image;
 }

@@ -22,6 +22,8 @@ struct Image {
 
   /// All zeros. Throws InputError if the size is past the limits below.
   static Image blank(Size size, int channels = 3);
+  /// The same, but `pixels` is empty and only has the room.
+  static Image reserved(Size size, int channels);
 
   Size size() const { return {width, height}; }
   size_t row_bytes() const { return static_cast<size_t>(width) * channels; }

@@ -33,10 +33,7 @@ Image resize(const Image& image, Size size, const Workers& workers) {
   if (size == image.size()) return image;
   if (size.width == image.width) return resize_height(image, size.height, workers);
   if (size.height == image.height) return resize_width(image, size.width, workers);
-  // Each pass rounds to 8 bits, so their order shows in the result. This is Pillow's rule.
-  if (image.height > image.width * 100 && size.height < image.height) {
-    return resize_width(resize_height(image, size.height, workers), size.width, workers);
-  }
+  // Each pass rounds to 8 bits, so their order shows in the result.
   return resize_height(resize_width(image, size.width, workers), size.height, workers);
 }
 

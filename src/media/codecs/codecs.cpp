@@ -17,10 +17,6 @@ void fail_unsupported(std::string_view variety) {
                    variety);
 }
 
-GrowingImage::GrowingImage(Size size, int channels) : image_{size.width, size.height, channels} {
-  image_.pixels.reserve(image_.row_bytes() * size.height);
-}
-
 uint8_t* GrowingImage::row(int64_t y) {
   const size_t needed = image_.row_bytes() * (y + 1);
   if (image_.pixels.size() < needed) image_.pixels.resize(needed);

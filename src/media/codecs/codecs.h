@@ -42,7 +42,7 @@ inline constexpr std::string_view kCutShort = "the file ends too soon";
 /// An image that takes memory only as rows arrive, so a header's empty promise costs nothing.
 class GrowingImage {
  public:
-  GrowingImage(Size size, int channels);
+  GrowingImage(Size size, int channels) : image_(Image::reserved(size, channels)) {}
 
   /// Rows keep their addresses, and start as zeros.
   uint8_t* row(int64_t y);

@@ -13,6 +13,12 @@ thread_local TiffFile* open_file = nullptr;
 
 TiffFile& file_of(thandle_t handle) { return *static_cast<TiffFile*>(handle); }
 
+/// libtiff only warns when JPEG or fax data runs out, and shows a lost palette's indices as grey.
+bool loses_pixels(std::string_view message) {
+  return message.find("Premature") != message.npos || message.starts_with("Corrupt JPEG") ||
+         message.starts_with(R"(IO error during reading of "ColorMap")");
+}
+
 }  // namespace
 
 // Before libtiff 4.5 handlers belong to the whole process, so others' messages are passed on.
@@ -37,10 +43,7 @@ void TiffFile::capture_messages() {
 void TiffFile::note(const char* format, va_list arguments, bool is_warning) {
   if (complaint_[0] != '\0') return;
   std::vsnprintf(complaint_.data(), complaint_.size(), format, arguments);
-  // The JPEG and fax codecs only warn when their data runs out.
-  const std::string_view text = complaint_.data();
-  const bool is_grave = text.find("Premature") != text.npos || text.starts_with("Corrupt JPEG");
-  if (is_warning && !is_grave) complaint_[0] = '\0';
+  if (is_warning && !loses_pixels(complaint_.data())) complaint_[0] = '\0';
 }
 
 TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
@@ -76,7 +79,7 @@ TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
     check(false);
   }
   // Bad tags that libtiff could do without are no reason to refuse the pixels.
-  complaint_[0] = '\0';
+  if (!loses_pixels(complaint_.data())) complaint_[0] = '\0';
 }
 
 TiffFile::~TiffFile() {
