@@ -1,0 +1,2 @@
+add_executable(tapetum_kernel_bench EXCLUDE_FROM_ALL kernel_bench.cpp)
+target_link_libraries(tapetum_kernel_bench PRIVATE tapetum_runtime)

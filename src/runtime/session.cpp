@@ -2,26 +2,12 @@
 
 #include <map>
 
-#include "backends/cpu/isa.h"
+#include "backends/cpu/compile.h"
 #include "base/environment.h"
 #include "base/text.h"
-#include "graph/evaluate.h"
+#include "compiler/optimise.h"
 
 namespace tapetum {
-namespace {
-
-class ReferenceProgram final : public Program {
- public:
-  explicit ReferenceProgram(Graph graph) : graph_(std::move(graph)) {}
-  std::vector<Tensor> run(std::span<const Tensor> inputs, const Workers&, Trace*) const override {
-    return evaluate(graph_, inputs);
-  }
-
- private:
-  Graph graph_;
-};
-
-}  // namespace
 
 std::vector<BackendStatus> backend_statuses() { return {{"cpu", "cpu", ""}}; }
 
@@ -47,7 +33,12 @@ Session::Session(Graph graph, const SessionOptions& options)
   for (const auto& [name, value] : graph.outputs) {
     outputs_.push_back({name, {value.dtype(), value.shape()}});
   }
-  program_ = std::make_shared<ReferenceProgram>(std::move(graph));
+  try {
+    program_ =
+        cpu::compile(optimise(std::move(graph)), cpu::default_isa(), Workers(placement_.threads));
+  } catch (const std::bad_alloc&) {
+    throw ModelError("there is not enough memory to load the model");
+  }
 }
 
 void Session::check_inputs(std::span<const Tensor> inputs) const {

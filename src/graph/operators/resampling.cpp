@@ -28,13 +28,13 @@ double source_of(int64_t index, const Stretch& stretch, Coordinates coordinates)
     case Coordinates::kPytorchHalfPixel:
       return stretch.output > 1 ? centred : 0;
     case Coordinates::kAlignCorners:
-      return stretch.output > 1 ? x * (input - 1) / (output - 1) : 0;
+      return stretch.output > 1 ? x * (input - 1) / (stretch.output - 1) : 0;
     case Coordinates::kAsymmetric:
       return x * input / output;
     case Coordinates::kCropAndResize: {
       const double extent = (stretch.crop_end - stretch.crop_begin) * (input - 1);
       return stretch.crop_begin * (input - 1) +
-             (stretch.output > 1 ? x * extent / (output - 1) : extent / 2);
+             (stretch.output > 1 ? x * extent / (stretch.output - 1) : extent / 2);
     }
   }
   return centred;
@@ -73,14 +73,6 @@ double filter_weight(double distance, const Sampling& sampling) {
   if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
   return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
 }
-
-struct Tap {
-  int64_t index;
-  double weight;
-};
-
-/// For each output element, the input elements that it mixes.
-using Filter = std::vector<std::vector<Tap>>;
 
 Filter make_filter(const Stretch& stretch, const Sampling& sampling) {
   const double shrink =
@@ -165,6 +157,13 @@ Sampling::Sampling(const Attributes& attributes)
       exclude_outside(flag_attribute(attributes, "exclude_outside")),
       cubic_coefficient(attributes.get<float>("cubic_coeff_a", -0.75F)),
       extrapolation(attributes.get<float>("extrapolation_value", 0)) {}
+
+Filter filter_of(const Stretch& stretch, const Sampling& sampling) {
+  if (sampling.mode != Mode::kNearest) return make_filter(stretch, sampling);
+  Filter filter;
+  for (const int64_t index : nearest_indices(stretch, sampling)) filter.push_back({{index, 1}});
+  return filter;
+}
 
 void resample(const Tensor& input, std::vector<Stretch> stretches, const Sampling& sampling,
               Tensor& output) {

@@ -43,6 +43,19 @@ struct Stretch {
   double crop_end = 1;
 };
 
+/// What a Resize does to each axis that it names. Its shapes must be numbers.
+std::vector<Stretch> stretches_of(const ShapeArguments& resize);
+
+struct Tap {
+  int64_t index;
+  double weight;
+};
+
+/// For each output element, the input elements that it mixes.
+using Filter = std::vector<std::vector<Tap>>;
+
+Filter filter_of(const Stretch& stretch, const Sampling& sampling);
+
 /// Fills `output`, which is not empty, by resampling one axis at a time.
 void resample(const Tensor& input, std::vector<Stretch> stretches, const Sampling& sampling,
               Tensor& output);

@@ -122,24 +122,28 @@ Infos resize_rule(const ShapeArguments& in) {
 void resize(const DataArguments& in, Outputs out) {
   if (out[0].count() == 0) return;
   const Infos infos = infos_of(in.inputs);
-  const ShapeArguments known{infos, in.attributes, in.output_count};
-  const Sampling sampling(in.attributes);
-  const Ints axes = resized_axes(known);
-  const std::vector<Target> targets = targets_of(known, axes);
+  resample(in[kData], stretches_of({infos, in.attributes, in.output_count}),
+           Sampling(in.attributes), out[0]);
+}
+
+}  // namespace
+
+std::vector<Stretch> stretches_of(const ShapeArguments& resize) {
+  const Ints axes = resized_axes(resize);
+  const std::vector<Target> targets = targets_of(resize, axes);
   std::vector<Stretch> stretches;
   for (size_t i = 0; i < axes.size(); ++i) {
-    Stretch stretch{axes[i], in[kData].dim(axes[i]), out[0].dim(axes[i]), targets[i].exact};
-    if (crops(sampling)) {
-      const auto region = in[kRegion].to_vector<double>();
+    Stretch stretch{axes[i], resize[kData].dim(axes[i]).number(), targets[i].size.number(),
+                    targets[i].exact};
+    if (crops(Sampling(resize.attributes))) {
+      const auto region = resize[kRegion].constant.to_vector<double>();
       stretch.crop_begin = region[i];
       stretch.crop_end = region[axes.size() + i];
     }
     stretches.push_back(stretch);
   }
-  resample(in[kData], std::move(stretches), sampling, out[0]);
+  return stretches;
 }
-
-}  // namespace
 
 Family resize_family() { return {{"Resize", 1, resize_rule, without_halves<resize>}}; }
 

@@ -1,0 +1,85 @@
+#include "backends/cpu/compile.h"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "backends/cpu/execution.h"
+
+namespace tapetum::cpu {
+namespace {
+
+class CpuProgram final : public Program {
+ public:
+  CpuProgram(Schedule schedule, const Workers& workers) : schedule_(std::move(schedule)) {
+    for (const Step& step : schedule_.steps) {
+      if (step.kernel) step.kernel->pack(weights_, workers);
+    }
+  }
+
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const Workers& workers,
+                          Trace* trace) const override {
+    const std::shared_ptr<const Segment> plan = plan_for(inputs, workers.threads());
+    std::unique_ptr<Buffer> arena = take_arena();
+    std::vector<Tensor> outputs = Execution(schedule_, inputs, arena, workers, trace).run(*plan);
+    const std::lock_guard lock(mutex_);
+    idle_arenas_.push_back(std::move(arena));
+    return outputs;
+  }
+
+ private:
+  struct RecentPlan {
+    Shape key;
+    std::shared_ptr<const Segment> plan;
+  };
+
+  /// Enough for the prompt sizes of an interactive session; planning anew is merely slower.
+  static constexpr size_t kRecentPlans = 16;
+
+  std::shared_ptr<const Segment> plan_for(std::span<const Tensor> inputs, int threads) const {
+    Shape key = {threads};
+    for (const Tensor& input : inputs)
+      key.insert(key.end(), input.shape().begin(), input.shape().end());
+    std::unique_lock lock(mutex_);
+    const auto found = std::find_if(recent_.begin(), recent_.end(),
+                                    [&](const RecentPlan& recent) { return recent.key == key; });
+    if (found != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, found);
+      return found->plan;
+    }
+    lock.unlock();
+    std::vector<TensorInfo> infos = schedule_.constants;
+    for (size_t i = 0; i < inputs.size(); ++i)
+      infos[schedule_.inputs[i]] = TensorInfo::like(inputs[i]);
+    auto plan =
+        std::make_shared<const Segment>(plan_segment(schedule_, 0, std::move(infos), threads));
+    lock.lock();
+    recent_.push_front({std::move(key), plan});
+    if (recent_.size() > kRecentPlans) recent_.pop_back();
+    return plan;
+  }
+
+  std::unique_ptr<Buffer> take_arena() const {
+    const std::lock_guard lock(mutex_);
+    if (idle_arenas_.empty()) return nullptr;
+    std::unique_ptr<Buffer> arena = std::move(idle_arenas_.back());
+    idle_arenas_.pop_back();
+    return arena;
+  }
+
+  WeightStore weights_;
+  Schedule schedule_;
+  mutable std::mutex mutex_;
+  mutable std::list<RecentPlan> recent_;
+  mutable std::vector<std::unique_ptr<Buffer>> idle_arenas_;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> compile(Graph graph, Isa isa, const Workers& workers) {
+  Schedule schedule = make_schedule(graph, isa);
+  graph = {};
+  return std::make_unique<CpuProgram>(std::move(schedule), workers);
+}
+
+}  // namespace tapetum::cpu

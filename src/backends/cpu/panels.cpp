@@ -1,0 +1,39 @@
+#include "backends/cpu/panels.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+
+namespace tapetum::cpu {
+
+PanelPacker::PanelPacker(Isa isa, int64_t depth, int64_t columns)
+    : vectors_(vector_routines(isa)),
+      products_(product_routines(isa)),
+      depth_(depth),
+      columns_(columns) {}
+
+int64_t PanelPacker::panels() const { return ceil_div(columns_, products_.panel_width); }
+
+int64_t PanelPacker::padded_columns() const { return round_up(columns_, products_.lanes); }
+
+PanelPacker::Panel PanelPacker::start(int64_t index, float* packed) const {
+  const int64_t first = index * products_.panel_width;
+  const int64_t columns = std::min<int64_t>(products_.panel_width, columns_ - first);
+  const Rows rows{packed + first * depth_, round_up(columns, products_.lanes)};
+  if (rows.stride != columns) std::fill_n(rows.data, depth_ * rows.stride, 0.0F);
+  return {first, columns, rows};
+}
+
+void PanelPacker::pack_transposed(ConstRows matrix, int64_t index, float* packed) const {
+  const auto [first, columns, rows] = start(index, packed);
+  vectors_.transpose(matrix.row(first), matrix.stride, columns, depth_, rows.data, rows.stride);
+}
+
+void PanelPacker::pack(ConstRows matrix, int64_t index, float* packed) const {
+  const auto [first, columns, rows] = start(index, packed);
+  for (int64_t level = 0; level < depth_; ++level) {
+    std::copy_n(matrix.row(level) + first, columns, rows.row(level));
+  }
+}
+
+}  // namespace tapetum::cpu

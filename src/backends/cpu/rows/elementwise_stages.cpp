@@ -1,0 +1,129 @@
+#include <array>
+
+#include "backends/cpu/odometer.h"
+#include "backends/cpu/rows/node_stage.h"
+#include "backends/cpu/rows/pipeline.h"
+#include "backends/cpu/rows/stages.h"
+
+namespace tapetum::cpu {
+namespace {
+
+bool is_dense(const Register& place) { return place.stride == place.width; }
+
+class UnaryStage final : public NodeStage {
+ public:
+  UnaryStage(const Value& value, const Lowering& lowering)
+      : NodeStage(value, lowering), function_(unary_function(value).value()) {
+    row_inputs = {lowering.slots[value.operand(0)]};
+  }
+
+  StageLaunch plan(const StageSizes& at) const override {
+    return launch(at, [this, in = at.inputs[0], out = at.output](const Block& block) {
+      const int64_t together = is_dense(in) && is_dense(out) ? block.count : 1;
+      for (int64_t row = 0; row < block.count; row += together) {
+        routines_.unary(function_, block[in].row(row), block[out].row(row), together * out.width);
+      }
+    });
+  }
+
+ private:
+  Unary function_;
+};
+
+/// One side of a binary operator: the block's own rows, or a whole tensor that broadcasts.
+struct Side {
+  Register own;
+  Slot whole = kNoSlot;
+  View rows;
+  bool repeats = false;
+
+  /// Whether consecutive rows can be taken as one long row.
+  bool runs_on() const {
+    return whole == kNoSlot ? is_dense(own)
+                            : repeats && rows.strides == Shape(rows.sizes.size(), 0);
+  }
+};
+
+class SideReader {
+ public:
+  SideReader(const Side& side, const Block& block)
+      : side_(side),
+        rows_(side.whole == kNoSlot ? block[side.own] : Rows{block.frame.at<float>(side.whole), 0}),
+        odometer_(side.rows, block.first) {}
+
+  Operand next() {
+    const Operand operand{rows_.row(row_++) + odometer_.offset(), side_.repeats};
+    odometer_.advance();
+    return operand;
+  }
+
+ private:
+  const Side& side_;
+  ConstRows rows_;
+  Odometer odometer_;
+  int64_t row_ = 0;
+};
+
+class BinaryStage final : public NodeStage {
+ public:
+  BinaryStage(const Value& value, const Lowering& lowering)
+      : NodeStage(value, lowering), function_(binary_function(value).value()) {
+    for (const size_t i : {0, 1}) {
+      const Slot slot = lowering.slots[value.operand(i)];
+      row_inputs.push_back(reads_same_row(value, i) ? slot : kNoSlot);
+      whole_inputs.push_back(reads_same_row(value, i) ? kNoSlot : slot);
+    }
+  }
+
+  StageLaunch plan(const StageSizes& at) const override {
+    std::array<Side, 2> sides;
+    for (const size_t i : {0, 1}) {
+      sides[i] = {at.inputs[i], whole_inputs[i]};
+      if (whole_inputs[i] == kNoSlot) continue;
+      const View view = View::broadcast(at.sizes[whole_inputs[i]], at.sizes[output]);
+      sides[i].rows = view.leading(1).simplified();
+      sides[i].repeats = view.strides.back() == 0;
+    }
+    const bool runs_on = sides[0].runs_on() && sides[1].runs_on() && is_dense(at.output);
+    return launch(at, [this, sides, runs_on, out = at.output](const Block& block) {
+      SideReader left(sides[0], block);
+      SideReader right(sides[1], block);
+      const int64_t together = runs_on ? block.count : 1;
+      for (int64_t row = 0; row < block.count; row += together) {
+        routines_.binary(function_, left.next(), right.next(), block[out].row(row),
+                         together * out.width);
+      }
+    });
+  }
+
+ private:
+  Binary function_;
+};
+
+}  // namespace
+
+std::optional<Unary> unary_function(const Value& value) {
+  if (value.is("Relu")) return Unary::kRelu;
+  if (value.is("Sigmoid")) return Unary::kSigmoid;
+  if (!value.is("Gelu")) return std::nullopt;
+  const bool exact = value.attributes().get<std::string>("approximate", "none") == "none";
+  return exact ? Unary::kGelu : Unary::kGeluTanh;
+}
+
+std::optional<Binary> binary_function(const Value& value) {
+  if (value.is("Add")) return Binary::kAdd;
+  if (value.is("Sub")) return Binary::kSub;
+  if (value.is("Mul")) return Binary::kMul;
+  if (value.is("Div")) return Binary::kDiv;
+  return std::nullopt;
+}
+
+std::unique_ptr<Stage> unary_stage(const Value& value, const Lowering& lowering) {
+  return std::make_unique<UnaryStage>(value, lowering);
+}
+
+std::unique_ptr<Stage> binary_stage(const Value& value, const Lowering& lowering) {
+  return std::make_unique<BinaryStage>(value, lowering);
+}
+
+}  // namespace tapetum::cpu

@@ -1,0 +1,150 @@
+#include "backends/cpu/rows/pipeline.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "backends/cpu/odometer.h"
+#include "backends/cpu/rows/pipeline_kernel.h"
+#include "backends/cpu/rows/stages.h"
+#include "compiler/patterns.h"
+#include "graph/operators/fused.h"
+
+namespace tapetum::cpu {
+namespace {
+
+bool is_product(const Value& value) { return value.is(fused::kLinear) || value.is(fused::kConv); }
+
+bool has_constant_weights(const Value& value) {
+  const Tensor& weight = value.operand(1).tensor();
+  return weight && weight.count() > 0 && (!value.operand(2) || value.operand(2).tensor());
+}
+
+bool is_over_last_axis(const Value& value) {
+  return normalise_axis(value.attributes().get<int64_t>("axis", -1), value.rank()) ==
+         value.rank() - 1;
+}
+
+bool is_row_norm(const Value& value) {
+  const auto spans_row = [&](const Value& weight) {
+    return !weight || (weight.rank() == 1 && weight.dim(0) == value.dim(-1));
+  };
+  return is_over_last_axis(value) && value.node().outputs.size() == 1 &&
+         has_constant_weights(value) && spans_row(value.operand(1)) && spans_row(value.operand(2));
+}
+
+/// Turns the nodes of one pipeline into stages.
+class StageList {
+ public:
+  StageList(std::span<const Value> nodes, FunctionRef<bool(const Value&)> is_read,
+            const Lowering& lowering)
+      : is_read_(is_read), lowering_(lowering) {
+    for (const Value& node : nodes) {
+      readers_.emplace(node, 0);
+      for (const Value& input : node.node().inputs) {
+        if (const auto found = readers_.find(input); found != readers_.end()) ++found->second;
+      }
+    }
+    // Backwards, so that a product goes with the last node that it can absorb.
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      if (!is_reshaping(*node) && !absorbed_.contains(*node)) add(*node);
+    }
+    std::reverse(stages_.begin(), stages_.end());
+  }
+
+  std::vector<std::unique_ptr<Stage>> take() { return std::move(stages_); }
+
+ private:
+  /// Made in this pipeline for one reader alone.
+  bool is_private(const Value& value) const {
+    const auto found = readers_.find(value);
+    return found != readers_.end() && found->second == 1 && !is_read_(value);
+  }
+
+  std::optional<FusedProduct> match_activated(const Value& value) const {
+    if (is_product(value)) return FusedProduct{value, {}, {}, value};
+    const Value& x = value.operand(0);
+    if (unary_function(value) && is_product(x) && is_private(x))
+      return FusedProduct{x, value, {}, value};
+    return std::nullopt;
+  }
+
+  std::optional<FusedProduct> match_product(const Value& value) const {
+    if (!value.is("Add") || !reads_same_row(value, 0) || !reads_same_row(value, 1)) {
+      return match_activated(value);
+    }
+    for (const size_t side : {1, 0}) {
+      if (!is_private(value.operand(side))) continue;
+      if (const auto match = match_activated(value.operand(side))) {
+        return FusedProduct{match->product, match->activation, value.operand(1 - side), value};
+      }
+    }
+    return std::nullopt;
+  }
+
+  void add(const Value& value) {
+    const auto match = match_product(value);
+    if (!match) {
+      stages_.push_back(single_stage(value));
+      return;
+    }
+    const Value& product = match->product;
+    absorbed_.insert({product, match->activation});
+    const bool is_conv = product.is(fused::kConv);
+    const Slot left = is_conv ? --spare_slot_ : lowering_.slots[product.operand(0)];
+    stages_.push_back(product_stage(*match, left, lowering_));
+    if (is_conv) stages_.push_back(patch_stage(product, left, lowering_));
+  }
+
+  std::unique_ptr<Stage> single_stage(const Value& value) const {
+    if (unary_function(value)) return unary_stage(value, lowering_);
+    if (binary_function(value)) return binary_stage(value, lowering_);
+    if (value.is("LayerNormalization")) return layer_norm_stage(value, lowering_);
+    if (value.is("Softmax")) return softmax_stage(value, lowering_);
+    if (value.is("Transpose")) return shuffle_stage(value, lowering_);
+    if (value.is("Resize")) return resize_stage(value, lowering_);
+    return max_pool_stage(value, lowering_);
+  }
+
+  FunctionRef<bool(const Value&)> is_read_;
+  const Lowering& lowering_;
+  std::unordered_map<Value, int> readers_;
+  std::unordered_set<Value> absorbed_;
+  /// Values that only a pipeline has are numbered downwards.
+  Slot spare_slot_ = kNoSlot;
+  std::vector<std::unique_ptr<Stage>> stages_;
+};
+
+}  // namespace
+
+bool works_by_rows(const Value& value) {
+  if (value.dtype() != DType::kFloat32 || value.rank() == 0 || value.rank() > kMostAxes)
+    return false;
+  if (is_product(value)) return has_constant_weights(value);
+  if (value.is("LayerNormalization")) return is_row_norm(value);
+  if (value.is("Softmax")) return is_over_last_axis(value);
+  if (value.is("Transpose")) return permutation_of(value).back() == value.rank() - 1;
+  return unary_function(value) || binary_function(value) || value.is(fused::kMaxPool) ||
+         is_row_resize(value);
+}
+
+bool reads_same_row(const Value& value, size_t input) {
+  const Value& operand = value.operand(input);
+  if (operand.rank() == 0 || value.rank() == 0) return false;
+  if (binary_function(value) || (is_reshaping(value) && input == 0)) {
+    return operand.dim(-1) == value.dim(-1) && product(operand.shape()) == product(value.shape());
+  }
+  return input == 0 && (unary_function(value) || value.is(fused::kLinear) ||
+                        value.is("LayerNormalization") || value.is("Softmax"));
+}
+
+std::unique_ptr<Kernel> lower_pipeline(std::span<const Value> nodes,
+                                       FunctionRef<bool(const Value&)> is_read,
+                                       const Lowering& lowering) {
+  std::vector<Slot> results;
+  for (const Value& node : nodes) {
+    if (!is_reshaping(node) && is_read(node)) results.push_back(lowering.slots[node]);
+  }
+  return make_pipeline_kernel(StageList(nodes, is_read, lowering).take(), results, lowering);
+}
+
+}  // namespace tapetum::cpu

@@ -1,0 +1,92 @@
+#include <optional>
+
+#include "compiler/patterns.h"
+#include "compiler/rules/rules.h"
+#include "graph/builder.h"
+#include "graph/operators/fused.h"
+
+namespace tapetum::rules {
+namespace {
+
+Value to_channels_last(const Value& x) { return op::transpose(x, {0, 2, 3, 1}); }
+Value to_channels_first(const Value& x) { return op::transpose(x, {0, 3, 1, 2}); }
+
+/// How a window slides, where that is given outright and in two dimensions.
+struct Sliding {
+  Ints strides;
+  Ints pads;
+  Ints dilations;
+
+  bool is_dense() const { return pads == Ints(4, 0) && dilations == Ints(2, 1); }
+};
+
+std::optional<Sliding> sliding_of(const Value& value) {
+  const Attributes& given = value.attributes();
+  if (value.rank() != 4 || value.dtype() != DType::kFloat32 ||
+      given.get<int64_t>("group", 1) != 1 ||
+      given.get<std::string>("auto_pad", "NOTSET") != "NOTSET") {
+    return std::nullopt;
+  }
+  return Sliding{given.get<Ints>("strides", Ints(2, 1)), given.get<Ints>("pads", Ints(4, 0)),
+                 given.get<Ints>("dilations", Ints(2, 1))};
+}
+
+Value convolve(const Value& conv, const Sliding& sliding) {
+  const Tensor& weight = conv.operand(1).tensor();
+  const Value x = to_channels_last(conv.operand(0));
+  if (weight.dim(2) * weight.dim(3) == 1 && sliding.is_dense() && sliding.strides == Ints(2, 1)) {
+    const Value matrix = Value::constant(weight.reshaped({weight.dim(0), weight.dim(1)}));
+    return to_channels_first(op::linear(x, matrix, conv.operand(2), node_name(conv)));
+  }
+  return to_channels_first(make_node(
+      fused::kConv, {x, to_channels_last(conv.operand(1)), conv.operand(2)},
+      {{"strides", sliding.strides}, {"pads", sliding.pads}, {"dilations", sliding.dilations}},
+      node_name(conv)));
+}
+
+/// Where patches do not overlap, each pixel makes its own: a Linear, and then a shuffle.
+Value convolve_transposed(const Value& conv, const Sliding& sliding) {
+  const Tensor& weight = conv.operand(1).tensor();
+  const Value& input = conv.operand(0);
+  const int64_t channels = weight.dim(1);
+  const Ints kernel = {weight.dim(2), weight.dim(3)};
+  const Dims shape = {input.dim(0), input.dim(2) * kernel[0], input.dim(3) * kernel[1], channels};
+  if (!sliding.is_dense() || sliding.strides != kernel || conv.dim(2) != shape[1] ||
+      conv.dim(3) != shape[2] || conv.attributes().has("output_shape") || weight.count() == 0) {
+    return {};
+  }
+  const Value matrix =
+      op::reshape(op::transpose(conv.operand(1), {2, 3, 1, 0}), {-1, weight.dim(0)});
+  const Value bias = conv.operand(2) ? op::tile(conv.operand(2), {kernel[0] * kernel[1]}) : Value();
+  const Value patches =
+      op::reshape(op::linear(to_channels_last(input), matrix, bias, node_name(conv)),
+                  {0, 0, 0, kernel[0], kernel[1], channels});
+  const Value image = try_reshape(op::transpose(patches, {0, 1, 3, 2, 4, 5}), shape);
+  return image ? to_channels_first(image) : image;
+}
+
+Value pool(const Value& value, const Sliding& sliding) {
+  if (value.node().outputs.size() != 1 || value.attributes().get<int64_t>("ceil_mode", 0) != 0 ||
+      sliding.dilations != Ints(2, 1)) {
+    return {};
+  }
+  return to_channels_first(
+      make_node(fused::kMaxPool, {to_channels_last(value.operand(0))},
+                {{"kernel_shape", value.attributes().get<Ints>("kernel_shape")},
+                 {"strides", sliding.strides},
+                 {"pads", sliding.pads}},
+                node_name(value)));
+}
+
+}  // namespace
+
+Value use_channels_last(const Value& value, const Uses& /*uses*/) {
+  if (!value.is("Conv") && !value.is("ConvTranspose") && !value.is("MaxPool")) return {};
+  const auto sliding = sliding_of(value);
+  if (!sliding) return {};
+  if (value.is("MaxPool")) return pool(value, *sliding);
+  if (!value.operand(1).tensor()) return {};
+  return value.is("Conv") ? convolve(value, *sliding) : convolve_transposed(value, *sliding);
+}
+
+}  // namespace tapetum::rules
