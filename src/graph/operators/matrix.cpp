@@ -43,6 +43,7 @@ void multiply_matrices(const T* left, const T* right, ProductSizes sizes, T* res
   for (int64_t row = 0; row < sizes.rows; ++row) {
     std::fill(sums.begin(), sums.end(), 0);
     for (int64_t k = 0; k < sizes.depth; ++k) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 holds numbers, whose sign must extend.
       const auto factor = static_cast<Sum>(*left++);
       const T* terms = right + k * sizes.columns;
       for (int64_t i = 0; i < sizes.columns; ++i) sums[i] += factor * static_cast<Sum>(terms[i]);

@@ -56,9 +56,10 @@ void find_largest(const std::vector<TapRun>& runs, int64_t stride, const T* x, I
 
 int64_t to_column_major(int64_t offset, const Slides& slides) {
   int64_t result = 0;
-  for (auto slide = slides.rbegin(); slide != slides.rend(); ++slide) {
-    result = result * slide->image.number() + offset % slide->image.number();
-    offset /= slide->image.number();
+  for (size_t axis = slides.size(); axis-- > 0;) {
+    const int64_t size = slides[axis].image.number();
+    result = result * size + offset % size;
+    offset /= size;
   }
   return result;
 }

@@ -66,9 +66,10 @@ Infos squeeze_rule(const ShapeArguments& in) {
   }
   const Ints axes = in[1] ? sorted_axes(in[1], rank) : axes_of_size_one(in[0].shape);
   Dims shape = in[0].shape;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (provably_differ(shape[*axis], 1)) fail<ModelError>("the axis {} is not of size 1", *axis);
-    shape.erase(shape.begin() + *axis);
+  for (size_t i = axes.size(); i-- > 0;) {
+    const int64_t axis = axes[i];
+    if (provably_differ(shape[axis], 1)) fail<ModelError>("the axis {} is not of size 1", axis);
+    shape.erase(shape.begin() + axis);
   }
   return relabel(in[0], std::move(shape));
 }
