@@ -4,7 +4,6 @@
 #include <type_traits>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 
 namespace tapetum {
@@ -12,12 +11,14 @@ namespace {
 
 constexpr uint64_t kLargestFile = 16 << 20;
 
-/// The file is the model's, so a fault in it is not the caller's.
-template <class Read>
-auto blame_model(const Read& read) {
+template <class Parse>
+std::shared_ptr<const Json> root_object(const Parse& parse, std::string_view source) {
   try {
-    return read();
+    auto root = std::make_shared<const Json>(parse());
+    if (!root->is_object()) fail<ModelError>("{} must hold a JSON object", source);
+    return root;
   } catch (const InputError& error) {
+    // The file is the model's, so a fault in it is not the caller's.
     throw ModelError(error.what());
   }
 }
@@ -31,14 +32,11 @@ ModelConfig::ModelConfig(std::shared_ptr<const Json> object, std::string source,
 
 ModelConfig ModelConfig::read(const std::filesystem::path& path) {
   const std::string source = quote(path.string());
-  return parse(blame_model([&] { return decode_text(read_file(path, kLargestFile), source); }),
-               source);
+  return {root_object([&] { return read_json_file(path, kLargestFile); }, source), source, ""};
 }
 
-ModelConfig ModelConfig::parse(std::string_view text, std::string source) {
-  auto root = blame_model([&] { return std::make_shared<const Json>(parse_json(text, source)); });
-  if (!root->is_object()) fail<ModelError>("{} must hold a JSON object", source);
-  return {std::move(root), std::move(source), ""};
+ModelConfig ModelConfig::parse(std::string_view text, const std::string& source) {
+  return {root_object([&] { return parse_json(text, source); }, source), source, ""};
 }
 
 void ModelConfig::require(bool holds, std::string_view key, std::string_view rule) const {

@@ -25,7 +25,7 @@ class ModelConfig {
   ModelConfig();
   static ModelConfig read(const std::filesystem::path& path);
   /// `source` names the text in messages.
-  static ModelConfig parse(std::string_view text, std::string source);
+  static ModelConfig parse(std::string_view text, const std::string& source);
 
   ModelConfig section(std::string_view key) const;
   bool flag(std::string_view key, bool fallback) const;

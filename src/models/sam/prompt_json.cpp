@@ -47,8 +47,9 @@ void read_labels(const Json& list, std::vector<Click>& points) {
                      list.size(), points.size());
   }
   for (size_t i = 0; i < points.size(); ++i) {
-    expect(list[i] == 0 || list[i] == 1, "each of labels", "1 (object) or 0 (background)", list[i]);
     points[i].foreground = list[i] == 1;
+    expect(points[i].foreground || list[i] == 0, "each of labels", "1 (object) or 0 (background)",
+           list[i]);
   }
 }
 
