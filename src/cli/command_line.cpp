@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/model_arguments.h"
 #include "cli/numbers.h"
 #include "models/sam/sam.h"
 
@@ -159,19 +160,42 @@ class CommandLine {
     command.option_defaults()->group("Model");
     ModelOptions& model = common_.model;
     add_text(command, names, "NAME", model.model, help);
+    add_hub_flags(command);
+  }
+
+  void add_hub_flags(CLI::App& command) {
+    ModelOptions& model = common_.model;
     add_text(command, "--revision", "REV", model.revision, "The hub's branch, tag or commit");
     command.add_flag("--offline", model.offline, "Use only what has been downloaded");
   }
 
+  /// For the commands that also take a model as its graphs.
+  void add_composite_flags(CLI::App& command) {
+    command.option_defaults()->group("Model");
+    const auto set_model = [this](const std::vector<std::string>& words) {
+      name_model("-m", words, common_.model);
+    };
+    command
+        .add_option_function<std::vector<std::string>>(
+            "-m,--model", set_model,
+            fmt::format("Hub id, folder, or each ROLE=PATH (default: {})", Sam::kDefaultModel))
+        ->allow_extra_args(false)
+        ->type_name("NAME")
+        ->check(refuse_lost_value);
+    const auto set_id = [this](const std::string& id) { name_processing(id, common_.model); };
+    add_parsed(command, "--model-id", "NAME", set_id, "The model whose processing the graphs need")
+        ->check(refuse_lost_value);
+    add_hub_flags(command);
+  }
+
   void add_engine_flags(CLI::App& command) {
-    add_model_flags(command, "-m,--model",
-                    fmt::format("Hub id or folder (default: {})", Sam::kDefaultModel));
+    add_composite_flags(command);
     SessionOptions& session = common_.model.session;
     const auto set_precision = [&session](const std::string& name) {
       session.precision = parse_precision(name);
     };
     add_parsed(command, "--precision", "NAME", set_precision,
-               "auto (the default; also fast) or fp32 (also accurate)");
+               "auto (the default; also fast), fp32 (also accurate) or fp16 (storage)");
     add_text(command, "--device", "NAME", session.device,
              "Where to run (default: TAPETUM_DEVICE, or cpu)");
     add_text(command, "--ep", "NAME", session.provider, "Execution provider; sys lists them");

@@ -5,9 +5,10 @@
 namespace tapetum {
 
 /// How the inputs of matrix products are held. Sums, norms, softmax and residuals stay fp32.
-enum class Precision { kAuto, kFp32 };
+/// kFp16 is only about storage: it prefers a model's float16 files, and computes as kFp32 does.
+enum class Precision { kAuto, kFp32, kFp16 };
 
-/// Accepts "auto" (also "fast") and "fp32" (also "accurate"). Throws InputError for any other.
+/// Accepts "auto" (also "fast"), "fp32" (also "accurate") and "fp16". Throws InputError otherwise.
 Precision parse_precision(std::string_view name);
 std::string_view name_of(Precision precision);
 

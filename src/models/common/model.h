@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,11 @@
 namespace tapetum {
 
 struct ModelOptions {
-  /// A hub id or a folder. Empty means the task's default model.
+  /// A hub id, a folder or a built artifact. Empty means the task's default model.
   std::string model;
+  /// An ONNX file for each role, in place of the model's own networks. `model` then only gives
+  /// their processing, and may be empty.
+  std::map<std::string, std::string> graphs;
   /// Empty means the pinned revision, or else the main branch.
   std::string revision;
   bool offline = false;
