@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/tensor.h"
 
 namespace tapetum {
 
 using Ints = std::vector<int64_t>;
-using Attribute = std::variant<int64_t, float, std::string, Ints, std::vector<float>>;
+using Attribute = std::variant<int64_t, float, std::string, Ints, std::vector<float>, Tensor>;
 
 /// An operator's named settings.
 class Attributes {
@@ -46,7 +47,8 @@ class Attributes {
   }
 
   const Map& entries() const { return entries_; }
-  bool operator==(const Attributes&) const = default;
+  /// Tensors are equal if their types, shapes and bytes are.
+  bool operator==(const Attributes& other) const;
 
  private:
   Map entries_;

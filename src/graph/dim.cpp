@@ -40,6 +40,31 @@ Dim opaque(std::string_view function, const Dim& left, const Dim& right) {
   return name.size() > kLongestName ? Dim::unknown() : Dim::symbol(name);
 }
 
+/// The term with the most symbols. That of a product is the product of its factors' own.
+Dim leading_term(const Dim& dim) {
+  const Dim::Terms terms = dim.all_terms();
+  const auto leading = std::max_element(terms.begin(), terms.end(), [](const auto& a, const auto& b) {
+    return a.first.size() < b.first.size();
+  });
+  Dim term = leading->second;
+  for (const std::string& name : leading->first) term = term * Dim::symbol(name);
+  return term;
+}
+
+/// Long division, which finds the quotient where there is no remainder.
+Dim divide_by_sum(const Dim& dividend, const Dim& divisor) {
+  const Dim leading = leading_term(divisor);
+  Dim quotient = 0;
+  Dim rest = dividend;
+  for (size_t step = 0; step < kMostTerms && rest != 0; ++step) {
+    const Dim term = floor_div(leading_term(rest), leading);
+    if (term * leading != leading_term(rest)) break;
+    quotient = quotient + term;
+    rest = rest - term * divisor;
+  }
+  return rest == 0 ? quotient : opaque("floor_div", dividend, divisor);
+}
+
 }  // namespace
 
 Dim Dim::symbol(const std::string& name) { return from_terms({{{name}, 1}}); }
@@ -121,7 +146,7 @@ Dim floor_div(const Dim& left, const Dim& right) {
   }
   if (left == right) return 1;
   const Dim::Terms divisors = right.all_terms();
-  if (divisors.size() != 1) return opaque("floor_div", left, right);
+  if (divisors.size() != 1) return divide_by_sum(left, right);
   const auto& [divisor_factors, divisor] = *divisors.begin();
   Dim::Terms quotient;
   for (const auto& [factors, coefficient] : left.all_terms()) {
@@ -138,6 +163,11 @@ Dim floor_div(const Dim& left, const Dim& right) {
     quotient[rest] = whole;
   }
   return Dim::from_terms(std::move(quotient));
+}
+
+Dim floor_mod(const Dim& left, const Dim& right) {
+  const Dim rest = left - floor_div(left, right) * right;
+  return rest.is_number() ? rest : opaque("mod", left, right);
 }
 
 bool operator==(const Dim& left, const Dim& right) {

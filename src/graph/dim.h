@@ -18,6 +18,9 @@ namespace tapetum {
 /// rules again, to numbers. So == means "provably equal", and != only "not provably equal".
 class Dim {
  public:
+  /// From each product of symbols, sorted, to its coefficient. The empty product is the constant.
+  using Terms = std::map<std::vector<std::string>, int64_t>;
+
   Dim(int64_t number = 0) : constant_(number) {}
 
   /// Symbols stand for sizes, so they are taken not to be negative.
@@ -26,11 +29,14 @@ class Dim {
   static Dim unknown();
 
   bool is_number() const { return !terms_; }
+  /// False if it involves a symbol from unknown(), whose name means nothing outside this process.
+  bool is_named() const { return text().find('?') == std::string::npos; }
   /// Throws ModelError unless is_number().
   int64_t number() const;
   /// True if no sizes can make it negative.
   bool is_nonnegative() const;
   std::string text() const;
+  Terms all_terms() const;
 
   // Arithmetic throws ModelError on overflow and on division by zero.
   friend Dim operator+(const Dim& left, const Dim& right);
@@ -40,17 +46,15 @@ class Dim {
   friend bool operator==(const Dim& left, const Dim& right);
 
  private:
-  /// From each product of symbols, sorted, to its coefficient. The empty product is the constant.
-  using Terms = std::map<std::vector<std::string>, int64_t>;
-
   static Dim from_terms(Terms terms);
-  Terms all_terms() const;
 
   int64_t constant_;
   std::shared_ptr<const Terms> terms_;
 };
 
 Dim floor_div(const Dim& left, const Dim& right);
+/// What floor_div leaves. `right` must not be negative.
+Dim floor_mod(const Dim& left, const Dim& right);
 Dim min(const Dim& left, const Dim& right);
 Dim max(const Dim& left, const Dim& right);
 /// True if they differ whatever the symbols stand for.

@@ -4,6 +4,7 @@
 #include "graph/operators/references.h"
 #include "graph/operators/rules.h"
 #include "graph/operators/strides.h"
+#include "graph/operators/symbols.h"
 
 namespace tapetum::operators {
 namespace {
@@ -11,33 +12,12 @@ namespace {
 /// More than any tensor's size, yet safe to add to.
 constexpr int64_t kBeyond = int64_t{1} << 50;
 
-void expect_indices(const TensorInfo& input, std::string_view what) {
-  expect_dtype(input, {DType::kInt32, DType::kInt64}, what);
-}
-
-/// The indices, with negative ones counted from the end. Throws ModelError if one is out of range.
-Ints resolve_indices(const Tensor& indices, int64_t size) {
-  Ints resolved = indices.to_vector<int64_t>();
-  for (int64_t& index : resolved) {
-    if (index < -size || index >= size) {
-      fail<ModelError>("the index {} is out of range for a size of {}", index, size);
-    }
-    if (index < 0) index += size;
-  }
-  return resolved;
-}
-
 Infos gather_rule(const ShapeArguments& in) {
   expect_indices(in[1], "the indices");
   const int axis = normalise_axis(in.attributes.get<int64_t>("axis", 0), in[0].rank());
   Dims shape = in[0].shape;
   shape.insert(shape.erase(shape.begin() + axis), in[1].shape.begin(), in[1].shape.end());
-  if (!in[0].elements || in[0].rank() != 1 || !in[1].constant) return {{in[0].dtype, shape}};
-  Dims elements;
-  for (const int64_t index : resolve_indices(in[1].constant, in[0].elements->size())) {
-    elements.push_back((*in[0].elements)[index]);
-  }
-  return {with_elements({in[0].dtype, shape}, elements)};
+  return {{in[0].dtype, shape}};
 }
 
 void gather(const DataArguments& in, Outputs out) {
@@ -105,17 +85,6 @@ std::vector<Range> slice_ranges(const ShapeArguments& in) {
   return ranges;
 }
 
-std::optional<Dims> sliced_elements(const TensorInfo& data, const std::vector<Range>& ranges) {
-  if (!data.elements || data.rank() != 1) return std::nullopt;
-  const Range& range = ranges[0];
-  if (!range.first.is_number() || !range.count.is_number()) return std::nullopt;
-  Dims elements(range.count.number());
-  for (int64_t i = 0; i < range.count.number(); ++i) {
-    elements[i] = (*data.elements)[range.first.number() + i * range.step];
-  }
-  return elements;
-}
-
 Infos slice_rule(const ShapeArguments& in) {
   expect_rank(in[kStarts], 1, "the starts");
   Dim length = in[kStarts].dim(0);
@@ -129,7 +98,7 @@ Infos slice_rule(const ShapeArguments& in) {
   Dims shape;
   shape.reserve(ranges.size());
   for (const Range& range : ranges) shape.push_back(range.count);
-  return {with_elements({in[kData].dtype, shape}, sliced_elements(in[kData], ranges))};
+  return {{in[kData].dtype, shape}};
 }
 
 void slice(const DataArguments& in, Outputs out) {
@@ -149,8 +118,8 @@ void slice(const DataArguments& in, Outputs out) {
 
 Family indexing_family() {
   return {
-      {"Gather", 2, gather_rule, gather},
-      {"Slice", 3, slice_rule, slice},
+      moving<gather_rule, gather, 0>("Gather", 2),
+      moving<slice_rule, slice, kData>("Slice", 3),
   };
 }
 

@@ -75,6 +75,34 @@ void matmul(const DataArguments& in, Outputs out) {
   }
 }
 
+Infos gemm_rule(const ShapeArguments& in) {
+  expect_numeric(in[0], "the operands");
+  for (const int i : {0, 1}) expect_rank(in[i], 2, "each matrix");
+  for (const int i : {1, 2}) expect_dtype(in[i], in[0].dtype, "every operand, like the first,");
+  const int left_depth = flag_attribute(in.attributes, "transA") ? 0 : 1;
+  const int right_depth = flag_attribute(in.attributes, "transB") ? 1 : 0;
+  unify(in[0].dim(left_depth), in[1].dim(right_depth), "the inner sizes");
+  const Dims shape{in[0].dim(1 - left_depth), in[1].dim(1 - right_depth)};
+  expect_broadcasts_to(in[2], shape, "the addend");
+  return {{in[0].dtype, shape}};
+}
+
+void gemm(const DataArguments& in, Outputs out) {
+  const auto matrix = [&](int input, std::string_view flag) {
+    return flag_attribute(in.attributes, flag) ? transposed(in[input], {1, 0}) : in[input];
+  };
+  const auto scaled = [&](const Tensor& tensor, std::string_view name) {
+    const double factor = in.attributes.get<float>(name, 1);
+    if (factor == 1) return tensor;
+    return compute("Mul", {tensor.cast(DType::kFloat64), Tensor::scalar(factor)})
+        .cast(tensor.dtype());
+  };
+  const Tensor result =
+      scaled(compute("MatMul", {matrix(0, "transA"), matrix(1, "transB")}), "alpha");
+  const bool adds = in[2] && in.attributes.get<float>("beta", 1) != 0;
+  store(adds ? compute("Add", {result, scaled(in[2], "beta")}) : result, out[0]);
+}
+
 Infos linear_rule(const ShapeArguments& in) {
   expect_all_float32(in);
   expect_rank_at_least(in[0], 1, "the input");
@@ -105,6 +133,7 @@ void linear(const DataArguments& in, Outputs out) {
 
 Family matrix_family() {
   return {
+      {"Gemm", 2, gemm_rule, without_halves<gemm>},
       {"MatMul", 2, matmul_rule, without_halves<matmul>},
       {fused::kLinear, 2, linear_rule, linear},
   };

@@ -4,6 +4,7 @@
 #include "graph/operators/references.h"
 #include "graph/operators/rules.h"
 #include "graph/operators/strides.h"
+#include "graph/operators/symbols.h"
 
 namespace tapetum::operators {
 namespace {
@@ -32,14 +33,6 @@ Infos transpose_rule(const ShapeArguments& in) {
 void transpose(const DataArguments& in, Outputs out) {
   copy_strided(in[0], out[0].shape(), permuted(strides_of(in[0].shape()), in.attributes), 0,
                out[0]);
-}
-
-/// The contents of a list of sizes, with a new symbol for each if they are not known.
-Dims listed_sizes(const TensorInfo& list, int64_t length, std::string_view what) {
-  const std::optional<Dims> sizes = elements_of(list);
-  if (!sizes) return unknown_dims(length);
-  for (const Dim& size : *sizes) expect_at_least(size, 0, what);
-  return *sizes;
 }
 
 Infos expand_rule(const ShapeArguments& in) {
@@ -71,18 +64,6 @@ void tile(const DataArguments& in, Outputs out) {
   copy_strided(in[0], shape, strides, 0, out[0]);
 }
 
-std::optional<Dims> joined_elements(std::span<const TensorInfo> parts) {
-  const auto is_symbolic = [](const TensorInfo& part) { return part.elements.has_value(); };
-  if (std::none_of(parts.begin(), parts.end(), is_symbolic)) return std::nullopt;
-  Dims joined;
-  for (const TensorInfo& part : parts) {
-    const auto elements = elements_of(part);
-    if (!elements) return std::nullopt;
-    joined.insert(joined.end(), elements->begin(), elements->end());
-  }
-  return joined;
-}
-
 Infos concat_rule(const ShapeArguments& in) {
   const int axis = normalise_axis(in.attributes.get<int64_t>("axis"), in[0].rank());
   Dims shape = in[0].shape;
@@ -95,8 +76,7 @@ Infos concat_rule(const ShapeArguments& in) {
                            : unify(shape[i], part.shape[i], "the parts' other sizes");
     }
   }
-  return {
-      with_elements({in[0].dtype, shape}, axis == 0 ? joined_elements(in.inputs) : std::nullopt)};
+  return {{in[0].dtype, shape}};
 }
 
 /// Calls `copy(part, offset in the part, offset in the whole, length)`, all in bytes, for each run
@@ -165,11 +145,11 @@ void split(const DataArguments& in, Outputs out) {
 
 Family movement_family() {
   return {
-      {"Concat", 1, concat_rule, concat},
-      {"Expand", 2, expand_rule, expand},
-      {"Split", 1, split_rule, split},
-      {"Tile", 2, tile_rule, tile},
-      {"Transpose", 1, transpose_rule, transpose},
+      moving<concat_rule, concat>("Concat", 1),
+      moving<expand_rule, expand, 0>("Expand", 2),
+      moving<split_rule, split, 0>("Split", 1),
+      moving<tile_rule, tile, 0>("Tile", 2),
+      moving<transpose_rule, transpose, 0>("Transpose", 1),
   };
 }
 

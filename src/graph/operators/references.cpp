@@ -7,6 +7,8 @@
 #include <limits>
 #include <numeric>
 
+#include "graph/operators/strides.h"
+
 namespace tapetum::operators {
 
 void store(const Tensor& source, Tensor& output) {
@@ -24,15 +26,13 @@ Tensor compute(std::string_view op, const std::vector<Tensor>& inputs, Attribute
   return Operation{find_operator(op), std::move(attributes)}.evaluate(inputs)[0];
 }
 
-Tensor to_channels_first(const Tensor& image) {
-  return compute("Transpose", {image}, {{"perm", Ints{0, 3, 1, 2}}});
-}
+Tensor to_channels_first(const Tensor& image) { return transposed(image, {0, 3, 1, 2}); }
 
 void run_channels_last(std::string_view op, std::vector<Tensor> inputs,
                        const Attributes& attributes, Tensor& output) {
   inputs[0] = to_channels_first(inputs[0]);
   const Tensor result = compute(op, inputs, attributes);
-  store(compute("Transpose", {result}, {{"perm", Ints{0, 2, 3, 1}}}), output);
+  store(transposed(result, {0, 2, 3, 1}), output);
 }
 
 void run_widened(Reference reference, DType wide, const DataArguments& in, Outputs out) {
@@ -76,6 +76,28 @@ AroundAxis::AroundAxis(std::span<const int64_t> shape, int64_t axis) {
   outer = element_count(shape.first(axis));
   length = shape[axis];
   inner = element_count(shape.subspan(axis + 1));
+}
+
+int64_t resolve_index(int64_t index, int64_t size) {
+  if (index < -size || index >= size) {
+    fail<ModelError>("the index {} is out of range for a size of {}", index, size);
+  }
+  return index < 0 ? index + size : index;
+}
+
+Ints resolve_indices(const Tensor& indices, int64_t size) {
+  Ints resolved = indices.to_vector<int64_t>();
+  for (int64_t& index : resolved) index = resolve_index(index, size);
+  return resolved;
+}
+
+void fill(const Tensor& value, Tensor& output) {
+  copy_strided(value.cast(output.dtype()), output.shape(), Ints(output.rank(), 0), 0, output);
+}
+
+Tensor transposed(const Tensor& tensor, const Ints& order) {
+  if (std::is_sorted(order.begin(), order.end())) return tensor;
+  return compute("Transpose", {tensor}, {{"perm", order}});
 }
 
 void take(const Tensor& source, int64_t axis, const Ints& indices, Tensor& output) {

@@ -82,10 +82,29 @@ double exponentiate(double* scores, int64_t count, int64_t step);
 struct AroundAxis {
   AroundAxis(std::span<const int64_t> shape, int64_t axis);
 
+  /// Where an element lies. A lane is one of the outer * inner lines along the axis.
+  int64_t offset(int64_t lane, int64_t index) const {
+    return (lane / inner * length + index) * inner + lane % inner;
+  }
+
   int64_t outer;
   int64_t length;
   int64_t inner;
 };
+
+/// Counts a negative index from the end. Throws ModelError if it is out of range.
+int64_t resolve_index(int64_t index, int64_t size);
+Ints resolve_indices(const Tensor& indices, int64_t size);
+
+/// The only element of a tensor, converted.
+template <class T>
+T single(const Tensor& tensor) {
+  return tensor.to_vector<T>()[0];
+}
+
+/// Sets every element of `output` to the only one of `value`.
+void fill(const Tensor& value, Tensor& output);
+Tensor transposed(const Tensor& tensor, const Ints& order);
 
 /// Copies the slices of `source` at `indices`, all in range, along `axis`.
 void take(const Tensor& source, int64_t axis, const Ints& indices, Tensor& output);

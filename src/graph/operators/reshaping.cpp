@@ -40,12 +40,17 @@ Infos reshape_rule(const ShapeArguments& in) {
   return relabel(in[0], std::move(shape));
 }
 
+Infos flatten_rule(const ShapeArguments& in) {
+  const int rank = in[0].rank();
+  const int64_t given = in.attributes.get<int64_t>("axis", 1);
+  const int axis = given == rank ? rank : normalise_axis(given, rank);
+  const std::span<const Dim> sizes = in[0].shape;
+  return relabel(in[0], {product(sizes.first(axis)), product(sizes.subspan(axis))});
+}
+
 Ints axes_of_size_one(const Dims& shape) {
   Ints axes;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!shape[axis].is_number()) {
-      fail<ModelError>("the axes must be given, since {} might be 1", shape[axis].text());
-    }
     if (shape[axis] == 1) axes.push_back(axis);
   }
   return axes;
@@ -59,6 +64,7 @@ Ints sorted_axes(const TensorInfo& list, int rank) {
 
 Infos squeeze_rule(const ShapeArguments& in) {
   const int rank = in[0].rank();
+  if (!in[1] && !to_shape(in[0].shape)) return {TensorInfo::of_unknown_rank(in[0].dtype)};
   if (in[1]) {
     const int64_t count = list_length(in[1], "the axes");
     expect_rank_at_least(in[0], count, "the input");
@@ -103,13 +109,36 @@ void shape(const DataArguments& in, Outputs out) {
   store(Tensor::vector(to_shape(sizes).value()), out[0]);
 }
 
+Infos size_rule(const ShapeArguments& in) {
+  return {with_elements({DType::kInt64, {}}, Dims{product(in[0].shape)})};
+}
+
+void size(const DataArguments& in, Outputs out) { fill(Tensor::scalar(in[0].count()), out[0]); }
+
+Infos dropout_rule(const ShapeArguments& in) {
+  expect_single(in[1], "the ratio");
+  expect_single(in[2], "training_mode");
+  Infos outputs{{in[0].dtype, in[0].shape}};
+  if (in.output_count > 1) outputs.emplace_back(DType::kBool, in[0].shape);
+  return outputs;
+}
+
+void dropout(const DataArguments& in, Outputs out) {
+  if (in[2] && single<bool>(in[2]) && (!in[1] || single<double>(in[1]) != 0)) {
+    fail<ModelError>("training mode is not supported; export the model for inference");
+  }
+  copy(in, out);
+  if (out.size() > 1) fill(Tensor::scalar(true), out[1]);
+}
+
 }  // namespace
 
 Family reshaping_family() {
   return {
-      {"Identity", 1, identity_rule, copy},   {"Reshape", 2, reshape_rule, copy},
-      {"Shape", 1, shape_rule, shape},        {"Squeeze", 1, squeeze_rule, copy},
-      {"Unsqueeze", 2, unsqueeze_rule, copy},
+      {"Dropout", 1, dropout_rule, dropout}, {"Flatten", 1, flatten_rule, copy},
+      {"Identity", 1, identity_rule, copy},  {"Reshape", 2, reshape_rule, copy},
+      {"Shape", 1, shape_rule, shape},       {"Size", 1, size_rule, size},
+      {"Squeeze", 1, squeeze_rule, copy},    {"Unsqueeze", 2, unsqueeze_rule, copy},
   };
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "graph/unknown_rank.h"
 
 namespace tapetum::operators {
 
@@ -26,6 +27,20 @@ void expect_floating(const TensorInfo& input, std::string_view what) {
 
 void expect_numeric(const TensorInfo& input, std::string_view what) {
   if (input && input.dtype == DType::kBool) fail<ModelError>("{} must be numbers, not bool", what);
+}
+
+void expect_integer(const TensorInfo& input, std::string_view what) {
+  if (!input || (!is_floating(input.dtype) && input.dtype != DType::kBool)) return;
+  fail<ModelError>("{} must be integers, not {}", what, name_of(input.dtype));
+}
+
+void expect_indices(const TensorInfo& input, std::string_view what) {
+  expect_dtype(input, {DType::kInt32, DType::kInt64}, what);
+}
+
+void expect_single(const TensorInfo& input, std::string_view what) {
+  if (!input || !provably_differ(product(input.shape), 1)) return;
+  fail<ModelError>("{} must be one number, not {}", what, to_string(input.shape));
 }
 
 void expect_all_float32(const ShapeArguments& in) {
@@ -127,8 +142,25 @@ Ints every_axis(int64_t rank) {
   return axes;
 }
 
-bool flag_attribute(const Attributes& attributes, std::string_view name) {
-  const int64_t value = attributes.get<int64_t>(name, 0);
+int axis_attribute(const Attributes& attributes, int rank, int64_t fallback) {
+  return normalise_axis(attributes.get<int64_t>("axis", fallback), rank);
+}
+
+DType dtype_attribute(const Attributes& attributes, std::string_view name,
+                      std::optional<DType> fallback) {
+  if (fallback && attributes.get<int64_t>(name, 0) == 0) return *fallback;
+  const int64_t number = attributes.get<int64_t>(name);
+  // visit_dtype takes any number that it does not know for float32.
+  const DType known =
+      visit_dtype(static_cast<DType>(number), []<class T>(T) { return kDTypeOf<T>; });
+  if (static_cast<int64_t>(known) != number) {
+    fail<ModelError>("the element type numbered {} is not supported", number);
+  }
+  return known;
+}
+
+bool flag_attribute(const Attributes& attributes, std::string_view name, bool fallback) {
+  const int64_t value = attributes.get<int64_t>(name, fallback ? 1 : 0);
   if (value != 0 && value != 1) fail<ModelError>("{} must be 0 or 1, not {}", name, value);
   return value == 1;
 }
@@ -160,8 +192,9 @@ int64_t list_length(const TensorInfo& list, std::string_view what) {
   expect_dtype(list, DType::kInt64, what);
   expect_rank(list, 1, what);
   const Dim& length = list.dim(0);
-  if (!length.is_number() || length.number() > kSmallTensor) {
-    fail<ModelError>("{} must have a fixed length of at most {}, not {}", what, kSmallTensor,
+  if (!length.is_number()) fail<UnknownLength>("the length of {} is not known", what);
+  if (length.number() > kSmallTensor) {
+    fail<ModelError>("{} must have a length of at most {}, not {}", what, kSmallTensor,
                      length.text());
   }
   return length.number();
@@ -170,6 +203,13 @@ int64_t list_length(const TensorInfo& list, std::string_view what) {
 std::optional<Dims> elements_of(const TensorInfo& input) {
   if (!input.constant) return input.elements;
   return to_dims(input.constant.to_vector<int64_t>());
+}
+
+Dims listed_sizes(const TensorInfo& list, int64_t length, std::string_view what) {
+  const std::optional<Dims> sizes = elements_of(list);
+  if (!sizes) return unknown_dims(length);
+  for (const Dim& size : *sizes) expect_at_least(size, 0, what);
+  return *sizes;
 }
 
 TensorInfo with_elements(TensorInfo output, std::optional<Dims> elements) {

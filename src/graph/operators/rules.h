@@ -20,6 +20,11 @@ void expect_dtype(const TensorInfo& input, std::initializer_list<DType> allowed,
 void expect_floating(const TensorInfo& input, std::string_view what);
 /// Anything but bool.
 void expect_numeric(const TensorInfo& input, std::string_view what);
+void expect_integer(const TensorInfo& input, std::string_view what);
+/// Int32 or int64.
+void expect_indices(const TensorInfo& input, std::string_view what);
+/// One element, at any rank.
+void expect_single(const TensorInfo& input, std::string_view what);
 void expect_all_float32(const ShapeArguments& in);
 void expect_rank(const TensorInfo& input, int rank, std::string_view what);
 void expect_rank_at_least(const TensorInfo& input, int rank, std::string_view what);
@@ -41,8 +46,13 @@ Ints normalise_axes(Ints axes, int rank);
 /// 0 to rank - 1.
 Ints every_axis(int64_t rank);
 
-/// An attribute that is 0 or 1, and 0 by default.
-bool flag_attribute(const Attributes& attributes, std::string_view name);
+/// The attribute `axis`, made positive.
+int axis_attribute(const Attributes& attributes, int rank, int64_t fallback);
+/// An element type, by ONNX's number. Without a `fallback` the attribute is required.
+DType dtype_attribute(const Attributes& attributes, std::string_view name,
+                      std::optional<DType> fallback = std::nullopt);
+/// An attribute that is 0 or 1.
+bool flag_attribute(const Attributes& attributes, std::string_view name, bool fallback = false);
 /// The position among `choices` of a string attribute. The first is the default.
 int choice_attribute(const Attributes& attributes, std::string_view name,
                      std::initializer_list<std::string_view> choices);
@@ -55,6 +65,8 @@ Ints sizes_attribute(const Attributes& attributes, std::string_view name, size_t
 int64_t list_length(const TensorInfo& list, std::string_view what);
 /// The contents of an integer tensor, as numbers or symbols, where they are known.
 std::optional<Dims> elements_of(const TensorInfo& input);
+/// The contents of a list of sizes, with a new symbol for each if they are not known.
+Dims listed_sizes(const TensorInfo& list, int64_t length, std::string_view what);
 /// Records the contents of a small int64 output: as a constant if all are numbers.
 TensorInfo with_elements(TensorInfo output, std::optional<Dims> elements);
 

@@ -1,93 +1,78 @@
-#include <algorithm>
 #include <cmath>
-#include <numbers>
 
+#include "graph/operators/elementwise.h"
 #include "graph/operators/families.h"
-#include "graph/operators/references.h"
-#include "graph/operators/rules.h"
 
 namespace tapetum::operators {
 namespace {
 
-Infos floating_rule(const ShapeArguments& in) {
-  expect_floating(in[0], "the input");
-  return {{in[0].dtype, in[0].shape}};
-}
-
-template <class T, class Function>
-void map_elements(const Tensor& input, Tensor& output, Function function) {
-  std::transform(input.data<T>(), input.data<T>() + input.count(), output.mutable_data<T>(),
-                 [&](T x) { return static_cast<T>(function(x)); });
-}
-
-/// Applies a function that is written for both float and double.
-template <class Function>
-void map_reals(const DataArguments& in, Outputs out) {
-  visit_real(in[0].dtype(), [&]<class T>(T) { map_elements<T>(in[0], out[0], Function()); });
-}
-
-template <class Function>
-Operator real_function(std::string_view name, Function /*function*/) {
-  return {name, 1, floating_rule, without_halves<map_reals<Function>>};
-}
-
-Infos relu_rule(const ShapeArguments& in) {
-  expect_numeric(in[0], "the input");
-  return {{in[0].dtype, in[0].shape}};
-}
-
-void relu(const DataArguments& in, Outputs out) {
-  visit_number(in[0].dtype(), [&]<class T>(T zero) {
-    map_elements<T>(in[0], out[0], [&](T x) { return std::max(x, zero); });
-  });
-}
-
-bool approximates_with_tanh(const Attributes& attributes) {
-  return choice_attribute(attributes, "approximate", {"none", "tanh"}) == 1;
-}
-
-Infos gelu_rule(const ShapeArguments& in) {
-  approximates_with_tanh(in.attributes);
-  return floating_rule(in);
-}
-
-void gelu(const DataArguments& in, Outputs out) {
-  using std::numbers::inv_sqrtpi;
-  using std::numbers::sqrt2;
-  const auto exact = [](double x) { return 0.5 * x * std::erfc(-x / sqrt2); };
-  const auto approximate = [](double x) {
-    return 0.5 * x * (1 + std::tanh(sqrt2 * inv_sqrtpi * (x + 0.044715 * x * x * x)));
-  };
-  if (approximates_with_tanh(in.attributes)) {
-    map_reals<decltype(approximate)>(in, out);
-  } else {
-    map_reals<decltype(exact)>(in, out);
-  }
+Infos converted(const TensorInfo& input, DType dtype) {
+  return {with_elements({dtype, input.shape}, input.elements)};
 }
 
 Infos cast_rule(const ShapeArguments& in) {
-  const int64_t number = in.attributes.get<int64_t>("to");
-  const auto dtype = static_cast<DType>(number);
-  // visit_dtype takes any number that it does not know for float32.
-  const DType known = visit_dtype(dtype, []<class T>(T) { return kDTypeOf<T>; });
-  if (static_cast<int64_t>(known) != number) {
-    fail<ModelError>("the element type numbered {} is not supported", number);
-  }
-  return {with_elements({dtype, in[0].shape}, in[0].elements)};
+  return converted(in[0], dtype_attribute(in.attributes, "to"));
 }
 
+Infos cast_like_rule(const ShapeArguments& in) { return converted(in[0], in[1].dtype); }
+
 void cast(const DataArguments& in, Outputs out) { store(in[0], out[0]); }
+
+struct Negate {
+  template <class T>
+  T operator()(T x) const {
+    return Times()(x, static_cast<T>(-1));
+  }
+};
+
+Infos neg_rule(const ShapeArguments& in) {
+  const TensorInfo minus_one = TensorInfo::of_constant(Tensor::scalar<int64_t>(-1));
+  return {with_elements(numeric_rule(in)[0], combine_elements(in[0], minus_one, Times::of_sizes))};
+}
+
+Infos abs_rule(const ShapeArguments& in) {
+  const SizeFunction of_size = [](const Dim& size, const Dim& /*same*/) {
+    return size.is_nonnegative() || (0 - size).is_nonnegative() ? larger_size(size, 0 - size)
+                                                                : std::nullopt;
+  };
+  return {with_elements(numeric_rule(in)[0], combine_elements(in[0], in[0], of_size))};
+}
+
+template <class Function>
+Operator number_function(std::string_view name, ShapeRule rule, Function /*function*/) {
+  return {name, 1, rule, without_halves<map_numbers<Function>>};
+}
 
 }  // namespace
 
 Family unary_family() {
   return {
       {"Cast", 1, cast_rule, cast},
-      {"Gelu", 1, gelu_rule, without_halves<gelu>},
-      {"Relu", 1, relu_rule, without_halves<relu>},
+      {"CastLike", 2, cast_like_rule, cast},
+      number_function("Abs", abs_rule, [](auto x) { return magnitude(x); }),
+      number_function("Neg", neg_rule, Negate()),
+      number_function("Sign", numeric_rule,
+                      []<class T>(T x) { return x > 0 ? T{1} : (x <= 0 && x != 0 ? T(-1) : x); }),
+      real_function("Acos", [](auto x) { return std::acos(x); }),
+      real_function("Acosh", [](auto x) { return std::acosh(x); }),
+      real_function("Asin", [](auto x) { return std::asin(x); }),
+      real_function("Asinh", [](auto x) { return std::asinh(x); }),
+      real_function("Atan", [](auto x) { return std::atan(x); }),
+      real_function("Atanh", [](auto x) { return std::atanh(x); }),
+      real_function("Ceil", [](auto x) { return std::ceil(x); }),
       real_function("Cos", [](auto x) { return std::cos(x); }),
-      real_function("Sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }),
+      real_function("Cosh", [](auto x) { return std::cosh(x); }),
+      real_function("Erf", [](auto x) { return std::erf(x); }),
+      real_function("Exp", [](auto x) { return std::exp(x); }),
+      real_function("Floor", [](auto x) { return std::floor(x); }),
+      real_function("Log", [](auto x) { return std::log(x); }),
+      real_function("Reciprocal", [](auto x) { return 1 / x; }),
+      real_function("Round", [](auto x) { return std::nearbyint(x); }),
       real_function("Sin", [](auto x) { return std::sin(x); }),
+      real_function("Sinh", [](auto x) { return std::sinh(x); }),
+      real_function("Sqrt", [](auto x) { return std::sqrt(x); }),
+      real_function("Tan", [](auto x) { return std::tan(x); }),
+      real_function("Tanh", [](auto x) { return std::tanh(x); }),
   };
 }
 
