@@ -23,6 +23,12 @@ Value Value::input(std::string name, DType dtype, Dims shape) {
   return make_leaf(kInput, std::move(name), {dtype, std::move(shape)});
 }
 
+Value Value::input(std::string name, const TensorInfo& info) {
+  TensorInfo declared(info.dtype, info.shape);
+  declared.has_rank = info.has_rank;
+  return make_leaf(kInput, std::move(name), std::move(declared));
+}
+
 Value Value::constant(const Tensor& tensor, std::string name) {
   return tensor ? make_leaf(kConstant, std::move(name), TensorInfo::of_constant(tensor)) : Value();
 }

@@ -21,6 +21,7 @@ class Value {
   Value(std::shared_ptr<const Node> node, int index) : node_(std::move(node)), index_(index) {}
 
   static Value input(std::string name, DType dtype, Dims shape);
+  static Value input(std::string name, const TensorInfo& info);
   static Value constant(const Tensor& tensor, std::string name = {});
 
   explicit operator bool() const { return node_ != nullptr; }

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "graph/branches.h"
+#include "graph/evaluate.h"
 #include "graph/operators/families.h"
 #include "graph/operators/references.h"
+#include "graph/unknown_rank.h"
 
 namespace tapetum {
 namespace {
@@ -16,7 +19,9 @@ std::vector<TensorInfo> apply_shape_rule(const Operation& operation,
     for (int i = 0; i < operation.op->required_inputs; ++i) {
       if (!arguments[i]) fail<ModelError>("input {} is missing", i);
     }
-    std::vector<TensorInfo> outputs = operation.op->shape_rule(arguments);
+    std::vector<TensorInfo> outputs = operation.branches
+                                          ? operation.branches->outputs()
+                                          : apply_rule_at_any_rank(*operation.op, arguments);
     if (outputs.size() != static_cast<size_t>(operation.output_count)) {
       fail<ModelError>("it has {} outputs, not {}", outputs.size(), operation.output_count);
     }
@@ -73,7 +78,7 @@ const Operator* find_operator(std::string_view name) {
 std::vector<TensorInfo> Operation::infer(std::span<const TensorInfo> inputs) const {
   std::vector<TensorInfo> outputs = apply_shape_rule(*this, inputs);
   const auto known = [](const TensorInfo& input) { return !input || input.constant; };
-  if (std::all_of(inputs.begin(), inputs.end(), known) &&
+  if (!branches && std::all_of(inputs.begin(), inputs.end(), known) &&
       std::all_of(outputs.begin(), outputs.end(), is_small)) {
     std::vector<Tensor> constants;
     for (const TensorInfo& input : inputs) constants.push_back(input.constant);
@@ -84,6 +89,10 @@ std::vector<TensorInfo> Operation::infer(std::span<const TensorInfo> inputs) con
 }
 
 std::vector<Tensor> Operation::evaluate(std::span<const Tensor> inputs) const {
+  if (branches) {
+    const Graph& taken = holds(inputs[0]) ? branches->if_true : branches->if_false;
+    return tapetum::evaluate(taken, inputs.subspan(1));
+  }
   const std::vector<TensorInfo> infos = operators::infos_of(inputs);
   return run_reference<InferenceError>(*this, inputs, apply_shape_rule(*this, infos));
 }

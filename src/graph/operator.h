@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +46,8 @@ const Operator* find_operator(std::string_view name);
 /// Sorted by name.
 std::span<const Operator> all_operators();
 
+struct Branches;
+
 /// An operator with its attributes: a node, less its place in a graph.
 struct Operation {
   const Operator* op;
@@ -52,6 +55,8 @@ struct Operation {
   int output_count = 1;
   /// For messages and traces. May be empty.
   std::string name;
+  /// Of an "If", which has them in place of a shape rule and a reference.
+  std::shared_ptr<const Branches> branches;
 
   /// Applies the shape rule, and also computes outputs that are small and follow from constants,
   /// since other shapes may depend on them. Errors name the operation and its inputs.

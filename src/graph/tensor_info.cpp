@@ -11,10 +11,17 @@ TensorInfo TensorInfo::of_constant(const Tensor& tensor) {
   return info;
 }
 
+TensorInfo TensorInfo::of_unknown_rank(DType dtype) {
+  TensorInfo info(dtype, {Dim::unknown()});
+  info.has_rank = false;
+  return info;
+}
+
 const Dim& TensorInfo::dim(int64_t axis) const { return shape[normalise_axis(axis, rank())]; }
 
 std::string describe(const TensorInfo& info) {
-  return info ? std::string(name_of(info.dtype)) + to_string(info.shape) : "nothing";
+  if (!info) return "nothing";
+  return std::string(name_of(info.dtype)) + (info.has_rank ? to_string(info.shape) : "[...]");
 }
 
 int normalise_axis(int64_t axis, int rank) {

@@ -18,6 +18,8 @@ struct TensorInfo {
   static TensorInfo of_constant(const Tensor& tensor);
   /// Its type and shape alone.
   static TensorInfo like(const Tensor& tensor) { return {tensor.dtype(), to_dims(tensor.shape())}; }
+  /// Its type alone.
+  static TensorInfo of_unknown_rank(DType dtype);
 
   explicit operator bool() const { return present; }
   int rank() const { return static_cast<int>(shape.size()); }
@@ -26,6 +28,8 @@ struct TensorInfo {
 
   bool present = false;
   DType dtype = DType::kFloat32;
+  /// False where only a run will know the rank. `shape` is then one symbol, the element count.
+  bool has_rank = true;
   Dims shape;
   /// The contents, where they are known.
   Tensor constant;

@@ -11,6 +11,7 @@
 #include "formats/checkpoint.h"
 #include "media/decode.h"
 #include "models/catalog/catalog.h"
+#include "toolchain/inspect_onnx.h"
 
 namespace tapetum {
 namespace {
@@ -80,9 +81,9 @@ bool holds_weights(const fs::path& path) {
 /// Tells "org/name" from the name of a missing file, so that a typing slip makes no request.
 bool could_be_on_hub(std::string_view thing) {
   if (thing.find("://") != std::string_view::npos) return true;
-  constexpr std::array<std::string_view, 11> kFileExtensions = {
+  constexpr std::array<std::string_view, 12> kFileExtensions = {
       ".jpg", ".jpeg", ".png",  ".webp", ".tif",        ".tiff",
-      ".bmp", ".heic", ".avif", ".json", ".safetensors"};
+      ".bmp", ".heic", ".avif", ".json", ".onnx", ".safetensors"};
   const std::string extension = to_lower(fs::path(thing).extension().native());
   return std::count(thing.begin(), thing.end(), '/') == 1 && !thing.starts_with('.') &&
          !thing.starts_with('/') && !thing.ends_with('/') &&
@@ -102,6 +103,7 @@ Json inspect(const std::string& thing, ModelOptions options) {
                      quote(thing), error.message());
   }
   if (fs::is_directory(status) || path.filename() == "config.json") return inspect_model(options);
+  if (to_lower(path.extension().native()) == ".onnx") return inspect_onnx(path);
   if (fs::is_regular_file(status) && holds_weights(path)) return inspect_checkpoint(path);
   return inspect_image(path);
 }

@@ -5,6 +5,7 @@
 #include "backends/cpu/isa.h"
 #include "base/resources.h"
 #include "base/version.h"
+#include "formats/onnx/reader.h"
 #include "runtime/session.h"
 
 namespace tapetum {
@@ -26,7 +27,8 @@ Json describe_system() {
           {"supported_isas", isas},
           {"threads", available_cpus()},
           {"memory_bytes", physical_memory_bytes()},
-          {"backends", backends}};
+          {"backends", backends},
+          {"operators", onnx_operators()}};
 }
 
 }  // namespace tapetum

@@ -5,6 +5,8 @@
 #include <mutex>
 
 #include "backends/cpu/execution.h"
+#include "compiler/optimise.h"
+#include "graph/branches.h"
 
 namespace tapetum::cpu {
 namespace {
@@ -38,8 +40,10 @@ class CpuProgram final : public Program {
 
   std::shared_ptr<const Segment> plan_for(std::span<const Tensor> inputs, int threads) const {
     Shape key = {threads};
-    for (const Tensor& input : inputs)
+    for (const Tensor& input : inputs) {
+      key.push_back(input.rank());
       key.insert(key.end(), input.shape().begin(), input.shape().end());
+    }
     std::unique_lock lock(mutex_);
     const auto found = std::find_if(recent_.begin(), recent_.end(),
                                     [&](const RecentPlan& recent) { return recent.key == key; });
@@ -79,6 +83,13 @@ class CpuProgram final : public Program {
 std::unique_ptr<Program> compile(Graph graph, Isa isa, const Workers& workers) {
   Schedule schedule = make_schedule(graph, isa);
   graph = {};
+  for (Step& step : schedule.steps) {
+    // Taken out of the step, so that the branches' weights are freed once they are packed.
+    if (const auto branches = std::move(step.calls[0].operation.branches)) {
+      step.if_true = compile(optimise(branches->if_true), isa, workers);
+      step.if_false = compile(optimise(branches->if_false), isa, workers);
+    }
+  }
   return std::make_unique<CpuProgram>(std::move(schedule), workers);
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/stopwatch.h"
+#include "graph/branches.h"
 
 namespace tapetum::cpu {
 
@@ -31,7 +32,7 @@ std::vector<Tensor> Execution::run(const Segment& first) {
   const Segment* last = &first;
   Segment later;
   while (last->end_step < schedule_.steps.size()) {
-    later = plan_after(*last);
+    later = schedule_.steps[last->end_step].if_true ? run_branch(*last) : plan_after(*last);
     last = &later;
     run_segment(later);
   }
@@ -72,6 +73,23 @@ void Execution::run_launch(const Launch& launch, std::byte* workspace) {
     trace_->emplace_back(launch.entries[i]).milliseconds =
         total > 0 ? milliseconds * shares[i] / total : 0;
   }
+}
+
+Segment Execution::run_branch(const Segment& done) {
+  const Step& step = schedule_.steps[done.end_step];
+  std::vector<Tensor> inputs;
+  for (const Slot slot : step.calls[0].inputs) {
+    inputs.push_back(
+        tensors_[schedule_.owners[slot]].reshaped(to_shape(done.infos[slot].shape).value()));
+  }
+  const Program& taken = holds(inputs[0]) ? *step.if_true : *step.if_false;
+  Segment segment{.end_step = done.end_step + 1, .infos = done.infos};
+  Slot slot = step.calls[0].output;
+  for (Tensor& output : taken.run(std::span(inputs).subspan(1), workers_, trace_)) {
+    segment.infos[slot] = TensorInfo::like(output);
+    hold(slot++, std::move(output));
+  }
+  return segment;
 }
 
 Segment Execution::plan_after(const Segment& done) {

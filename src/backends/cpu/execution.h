@@ -20,6 +20,8 @@ class Execution {
   void hold(Slot slot, Tensor tensor);
   void run_segment(const Segment& segment);
   void run_launch(const Launch& launch, std::byte* workspace);
+  /// Runs the If that follows `done`, and returns that step as a segment with nothing left to do.
+  Segment run_branch(const Segment& done);
   Segment plan_after(const Segment& done);
 
   const Schedule& schedule_;

@@ -6,6 +6,7 @@
 #include "backends/cpu/rows/pipeline.h"
 #include "compiler/patterns.h"
 #include "compiler/rewrite.h"
+#include "graph/unknown_rank.h"
 
 namespace tapetum::cpu {
 namespace {
@@ -30,8 +31,10 @@ std::vector<Group> group_nodes(const Graph& graph) {
     int64_t latest = -1;
     for (const Value& input : inputs) latest = std::max(latest, group_making(input));
 
-    const bool by_rows = works_by_rows(value);
-    bool joins = latest >= 0 && groups[latest].is_pipeline && (by_rows || is_reshaping(value));
+    const bool has_ranks = has_known_ranks(value.node());
+    const bool by_rows = has_ranks && works_by_rows(value);
+    bool joins =
+        has_ranks && latest >= 0 && groups[latest].is_pipeline && (by_rows || is_reshaping(value));
     for (size_t i = 0; joins && i < inputs.size(); ++i) {
       joins = group_making(inputs[i]) != latest || reads_same_row(value, i);
     }
@@ -52,6 +55,7 @@ Call make_call(const Value& value, const Slots& slots) {
 std::unique_ptr<Kernel> lower_node(const Value& value, const Lowering& lowering) {
   // Planning knows every shape, so these have nothing left to do.
   if (is_reshaping(value) || value.is("Shape")) return nullptr;
+  if (!has_known_ranks(value.node())) return lower_to_reference(value, lowering);
   for (const auto lower : {lower_attention, lower_matmul, lower_transpose}) {
     if (auto kernel = lower(value, lowering)) return kernel;
   }
@@ -91,7 +95,9 @@ Schedule make_schedule(const Graph& graph, Isa isa) {
       step.calls.push_back(make_call(value, slots));
       for (size_t i = 0; i < value.node().outputs.size(); ++i) needed |= is_read(value.sibling(i));
     }
-    if (needed) {
+    if (step.calls[0].operation.branches) {
+      for (const Slot slot : step.calls[0].inputs) note_reader(slot, index);
+    } else if (needed) {
       step.kernel = group.is_pipeline ? lower_pipeline(group.nodes, is_read, lowering)
                                       : lower_node(group.nodes[0], lowering);
     }

@@ -19,6 +19,9 @@ struct Step {
   std::vector<Call> calls;
   /// Null where nothing need be computed, as for a reshape.
   std::unique_ptr<Kernel> kernel;
+  /// For an If, in place of a kernel: what to run if its condition holds, and if not.
+  std::unique_ptr<Program> if_true;
+  std::unique_ptr<Program> if_false;
 };
 
 /// A graph as a list of kernels, for any sizes.

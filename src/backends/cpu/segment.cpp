@@ -11,6 +11,7 @@ namespace {
 
 /// False if a size is still unknown.
 bool infer_sizes(const Step& step, std::vector<TensorInfo>& infos) {
+  if (step.if_true) return false;  // Only the branch that runs can tell.
   for (const Call& call : step.calls) {
     std::vector<TensorInfo> inputs;
     inputs.reserve(call.inputs.size());
