@@ -26,6 +26,12 @@ class ModelError : public Error {
   using Error::Error;
 };
 
+/// A model's files could be put together in several equally good ways.
+class AmbiguousModel : public ModelError {
+ public:
+  using ModelError::ModelError;
+};
+
 /// A loaded model failed while it ran.
 class InferenceError : public Error {
  public:

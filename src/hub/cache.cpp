@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/json.h"
 #include "hub/cache_error.h"
 #include "hub/folders.h"
 #include "hub/names.h"
@@ -84,6 +86,34 @@ void RepositoryCache::remember_commit(const std::string& revision,
 
 void RepositoryCache::remember_absent(const std::string& commit, const std::string& name) const {
   write_if_possible(folder_ / ".no_exist" / commit / name, "");
+}
+
+fs::path RepositoryCache::listing_path(const std::string& commit) const {
+  return folder_ / ".listings" / (commit + ".json");
+}
+
+std::optional<std::vector<RepositoryFile>> RepositoryCache::listing(
+    const std::string& commit) const {
+  try {
+    const Json sizes = read_json_file(listing_path(commit));
+    if (!sizes.is_object()) return std::nullopt;
+    std::vector<RepositoryFile> files;
+    for (const auto& [name, size] : sizes.get_ref<const Json::object_t&>()) {
+      if (!stays_inside_folder(name) || !size.is_number_unsigned()) return std::nullopt;
+      files.push_back({name, size.get<uint64_t>()});
+    }
+    return files;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void RepositoryCache::remember_listing(const std::string& commit,
+                                       const std::vector<RepositoryFile>& files) const {
+  // Sorted keys: adding to a Json, which keeps their order, takes time for each that it has.
+  nlohmann::json sizes = nlohmann::json::object();
+  for (const RepositoryFile& file : files) sizes[file.name] = file.size;
+  write_if_possible(listing_path(commit), sizes.dump());
 }
 
 Descriptor RepositoryCache::lock(const std::string& etag, const Observer& observer) const {

@@ -16,6 +16,7 @@ namespace tapetum {
 ///     models--ORG--NAME/snapshots/COMMIT/FILE   a relative link to a blob
 ///     models--ORG--NAME/refs/REVISION           a commit
 ///     models--ORG--NAME/.no_exist/COMMIT/FILE   says that the commit has no such file
+///     models--ORG--NAME/.listings/COMMIT.json   the commit's files; only Tapetum reads it
 ///     .locks/models--ORG--NAME/ETAG.lock        held while that blob is written
 ///
 /// Every argument must already be safe to use in a path.
@@ -27,10 +28,12 @@ class RepositoryCache {
   std::filesystem::path blob(const std::string& etag) const;
   std::optional<std::string> commit_of(const std::string& revision) const;
   bool known_absent(const std::string& commit, const std::string& name) const;
+  std::optional<std::vector<RepositoryFile>> listing(const std::string& commit) const;
 
-  /// These two only save later requests, so a read-only cache is no failure.
+  /// These only save later requests, so a read-only cache is no failure.
   void remember_commit(const std::string& revision, const std::string& commit) const;
   void remember_absent(const std::string& commit, const std::string& name) const;
+  void remember_listing(const std::string& commit, const std::vector<RepositoryFile>& files) const;
 
   /// Waits for the right to write a blob, which lasts as long as the result.
   Descriptor lock(const std::string& etag, const Observer& observer) const;
@@ -38,6 +41,8 @@ class RepositoryCache {
   void link(const std::string& etag, const std::string& commit, const std::string& name) const;
 
  private:
+  std::filesystem::path listing_path(const std::string& commit) const;
+
   std::filesystem::path folder_;
   std::filesystem::path locks_;
   bool symlinks_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "hub/names.h"
 
 namespace tapetum {
@@ -22,6 +23,16 @@ class Digest {
   }
 
   void add(const char* bytes, size_t size) { EVP_DigestUpdate(context_.get(), bytes, size); }
+
+  void add(std::ifstream& file, const Cancellation* cancellation) {
+    // Read, not mapped: the weights must not count towards this process's memory.
+    std::vector<char> chunk(size_t{256} << 10);
+    while (file) {
+      throw_if_cancelled(cancellation);
+      file.read(chunk.data(), std::ssize(chunk));
+      add(chunk.data(), file.gcount());
+    }
+  }
 
   std::string finish_as_hex() {
     std::array<unsigned char, EVP_MAX_MD_SIZE> bytes{};
@@ -51,14 +62,22 @@ bool matches_etag(const std::filesystem::path& path, std::string_view etag,
     const std::string prefix = fmt::format("blob {}", size);
     digest.add(prefix.c_str(), prefix.size() + 1);  // With its NUL.
   }
-  // Read, not mapped: the weights must not count towards this process's memory.
-  std::vector<char> chunk(size_t{256} << 10);
-  while (file) {
-    throw_if_cancelled(cancellation);
-    file.read(chunk.data(), std::ssize(chunk));
-    digest.add(chunk.data(), file.gcount());
-  }
+  digest.add(file, cancellation);
   return digest.finish_as_hex() == etag;
+}
+
+std::string sha256_of_file(const std::filesystem::path& path, const Cancellation* cancellation) {
+  std::ifstream file(path, std::ios::binary);
+  Digest digest(EVP_sha256());
+  digest.add(file, cancellation);
+  if (!file.eof()) fail<ModelError>("cannot read {}", quote(path.native()));
+  return digest.finish_as_hex();
+}
+
+std::string sha256_of_text(std::string_view text) {
+  Digest digest(EVP_sha256());
+  digest.add(text.data(), text.size());
+  return digest.finish_as_hex();
 }
 
 }  // namespace tapetum

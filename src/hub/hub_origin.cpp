@@ -77,10 +77,13 @@ class HubOrigin final : public Origin {
 
   std::vector<RepositoryFile> list() override {
     const std::lock_guard guard(mutex_);
+    if (auto remembered = cache_.listing(identity_.commit)) return std::move(*remembered);
     if (!offline_ && !cache_only_) {
       const Patience patience = current_patience();
       try {
-        return api_.list(identity_.commit, patience);
+        std::vector<RepositoryFile> files = api_.list(identity_.commit, patience);
+        cache_.remember_listing(identity_.commit, files);
+        return files;
       } catch (const Refusal& refusal) {
         settle_for_cache(refusal, patience);
       }

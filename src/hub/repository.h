@@ -62,7 +62,8 @@ class Repository {
   std::filesystem::path file(std::string_view name) const;
   /// The same, or nothing if there is no such file or, without the hub, none in the cache.
   std::optional<std::filesystem::path> find(std::string_view name) const;
-  /// Every file, sorted by name. Without the hub, every cached file.
+  /// Every file, sorted by name. The hub is asked once for each commit; if it never was and cannot
+  /// be, these are the cached files.
   std::vector<RepositoryFile> list() const;
 
  private:

@@ -231,6 +231,21 @@ TEST_F(HubCache, TakesEveryFileFromTheCommitThatWasOpened) {
               testing::Each(testing::Field(&Request::target, HasSubstr(MockHub::kCommit))));
 }
 
+TEST_F(HubCache, RemembersEachCommitsListingUnlessItIsDamaged) {
+  options.revision = MockHub::kCommit;
+  const std::vector<RepositoryFile> files = open().list();
+  hub.server.take_requests();
+  EXPECT_EQ(open().list(), files);
+  EXPECT_THAT(hub.server.take_requests(), testing::IsEmpty());
+
+  const auto listing = open().folder().parent_path().parent_path() / ".listings" /
+                       (std::string(MockHub::kCommit) + ".json");
+  for (const char* damage : {"{", "[]", R"({"../outside": 1})"}) {
+    write_file_atomically(listing, damage);
+    EXPECT_EQ(open().list(), files);
+  }
+}
+
 TEST_F(HubCache, WorksOffline) {
   open().file(kConfig);
   hub.server.take_requests();

@@ -6,21 +6,26 @@
 #include <vector>
 
 #include "base/json.h"
-#include "models/common/model.h"
+#include "models/common/family.h"
 
 /// Any model that Tapetum knows, chosen by the `model_type` in its config.json.
 /// All of these throw ModelError if the model cannot be found, read or recognised.
 namespace tapetum {
 
+/// For the tools that work on a model's files.
+ModelSource open_model(const ModelOptions& options);
+ModelFamily family_of(ModelSource& source);
+
 std::unique_ptr<Model> load_model(const ModelOptions& options);
 
-/// What the model is, from config.json alone: an object that starts with `model`, `revision`,
+/// What the model is, without fetching weights: an object that starts with `model`, `revision`,
 /// `model_type`, `family`, `task` and `components`, and goes on with the family's own facts.
 Json describe_model(const ModelOptions& options);
 
 struct PulledModel {
   std::string name;
   std::string revision;
+  std::filesystem::path folder;
   std::vector<std::filesystem::path> files;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -11,18 +12,36 @@
 
 namespace tapetum {
 
+/// One of a model's networks as other runtimes can use it.
+struct PortableNetwork {
+  std::string role;
+  /// As winml names the job of this network alone.
+  std::string task;
+  /// Fetches the files that it is made from.
+  std::function<std::vector<std::filesystem::path>()> sources;
+  std::function<Graph()> graph;
+};
+
 /// What a folder under src/models gives the catalog, so that every tool serves its models.
 struct ModelFamily {
   /// The values of `model_type` that it loads.
   std::vector<std::string_view> model_types;
+  /// Those that it loads only from ONNX graphs; "" is for graphs without a config.json.
+  std::vector<std::string_view> graph_model_types;
   /// An object that starts with `family`, `task` and `components`.
-  Json (*describe)(const ModelConfig& config);
+  Json (*describe)(ModelSource& source);
   /// Asks the source for every file that `load` would.
   void (*fetch)(ModelSource& source);
   std::unique_ptr<Model> (*load)(ModelSource& source);
+  /// The results refer to `source`, whose files() by then hold the model's settings.
+  std::vector<PortableNetwork> (*portable_networks)(ModelSource& source);
 
-  bool loads(std::string_view model_type) const {
-    return std::find(model_types.begin(), model_types.end(), model_type) != model_types.end();
+  bool loads(ModelSource& source) const {
+    const std::string type = source.model_type();
+    const auto among = [&](const std::vector<std::string_view>& types) {
+      return std::find(types.begin(), types.end(), type) != types.end();
+    };
+    return among(model_types) || (among(graph_model_types) && source.has_graphs());
   }
 };
 

@@ -24,4 +24,14 @@ Tensor made_up_weight(std::string_view name, const Shape& shape) {
   return made_up_tensor(name, shape, 0, std::sqrt(3 / fan_in));
 }
 
+std::vector<Tensor> made_up_values(const std::vector<Port>& ports) {
+  std::vector<Tensor> values;
+  for (const Port& port : ports) {
+    Shape shape;
+    for (const Dim& size : port.info.shape) shape.push_back(size.number());
+    values.push_back(made_up_tensor(port.name, shape));
+  }
+  return values;
+}
+
 }  // namespace tapetum

@@ -2,7 +2,7 @@
 
 #include "models/common/made_up.h"
 #include "models/sam/graphs.h"
-#include "models/sam/modules/prompt_encoder.h"
+#include "models/sam/points.h"
 
 namespace tapetum::sam {
 namespace {
@@ -10,39 +10,19 @@ namespace {
 /// The decoder's `points` and `labels`, after the image's features.
 std::vector<Tensor> decoder_inputs(std::span<const Tensor> features,
                                    std::span<const Prompt> prompts, Generation generation) {
-  std::vector<float> points;
-  std::vector<int64_t> labels;
-  const auto add = [&](float x, float y, Label label) {
-    points.insert(points.end(), {x, y});
-    labels.push_back(static_cast<int64_t>(label));
-  };
+  Points points;
   for (const Prompt& prompt : prompts) {
-    for (const Click& click : prompt.points) {
-      add(click.x, click.y, click.foreground ? Label::kForeground : Label::kBackground);
-    }
-    if (prompt.box) {
-      add(prompt.box->x0, prompt.box->y0, Label::kTopLeft);
-      add(prompt.box->x1, prompt.box->y1, Label::kBottomRight);
-    }
+    points.add_clicks(prompt);
+    if (prompt.box) points.add_corners(*prompt.box);
     // SAM learned to find this token in place of a box, and SAM 2 in every prompt.
-    if (!prompt.box || generation == Generation::kSam2) add(0, 0, Label::kPadding);
+    if (!prompt.box || generation == Generation::kSam2) points.add_padding();
   }
   const auto count = static_cast<int64_t>(prompts.size());
-  const auto each = static_cast<int64_t>(labels.size()) / count;
+  const auto each = static_cast<int64_t>(points.labels.size()) / count;
   std::vector<Tensor> inputs(features.begin(), features.end());
-  inputs.push_back(Tensor::from({count, each, 2}, points));
-  inputs.push_back(Tensor::from({count, each}, labels));
+  inputs.push_back(Tensor::from({count, each, 2}, points.coordinates));
+  inputs.push_back(Tensor::from({count, each}, points.labels));
   return inputs;
-}
-
-std::vector<Tensor> made_up_values(const std::vector<Port>& ports) {
-  std::vector<Tensor> values;
-  for (const Port& port : ports) {
-    Shape shape;
-    for (const Dim& size : port.info.shape) shape.push_back(size.number());
-    values.push_back(made_up_tensor(port.name, shape));
-  }
-  return values;
 }
 
 class CheckpointNetworks final : public SamNetworks {

@@ -123,13 +123,6 @@ PromptEncoderConfig read_prompt_encoder(const ModelConfig& section) {
           nn::read_activation(section, "hidden_act", "gelu"), read_epsilon(section)};
 }
 
-std::optional<StabilityRule> read_stability(const ModelConfig& section) {
-  if (!section.flag("dynamic_multimask_via_stability", true)) return std::nullopt;
-  return StabilityRule{
-      static_cast<float>(section.number("dynamic_multimask_stability_delta", 0.05, {0, 1000})),
-      static_cast<float>(section.number("dynamic_multimask_stability_thresh", 0.98, kFraction))};
-}
-
 MaskDecoderConfig read_mask_decoder(const ModelConfig& section, const Config& model) {
   expect_agreement(section, "hidden_size", 256, model.width);
   MaskDecoderConfig decoder{};
@@ -137,7 +130,7 @@ MaskDecoderConfig read_mask_decoder(const ModelConfig& section, const Config& mo
   decoder.heads = section.integer("num_attention_heads", 8, kCounts);
   decoder.mlp_width = section.integer("mlp_dim", 2048, kWidths);
   decoder.final_attention_narrowing = section.integer("attention_downsample_rate", 2, kCounts);
-  decoder.candidates = section.integer("num_multimask_outputs", 3, {1, 16});
+  decoder.candidates = read_candidates(section);
   decoder.score_head_layers = section.integer("iou_head_depth", 3, kCounts);
   decoder.score_head_width = section.integer("iou_head_hidden_dim", 256, kWidths);
   // Each generation has keys that transformers writes but does not obey; nor may we.
@@ -166,8 +159,20 @@ std::array<float, 3> read_colours(const ModelConfig& processor, std::string_view
   return {static_cast<float>(list[0]), static_cast<float>(list[1]), static_cast<float>(list[2])};
 }
 
-Normalisation read_normalisation(const ModelConfig& processor) {
-  Normalisation colours;
+}  // namespace
+
+std::optional<StabilityRule> read_stability(const ModelConfig& section) {
+  if (!section.flag("dynamic_multimask_via_stability", true)) return std::nullopt;
+  return StabilityRule{
+      static_cast<float>(section.number("dynamic_multimask_stability_delta", 0.05, {0, 1000})),
+      static_cast<float>(section.number("dynamic_multimask_stability_thresh", 0.98, kFraction))};
+}
+
+int64_t read_candidates(const ModelConfig& section) {
+  return section.integer("num_multimask_outputs", 3, {1, 16});
+}
+
+Normalisation read_normalisation(const ModelConfig& processor, Normalisation colours) {
   if (processor.flag("do_normalize", true)) {
     colours.mean = read_colours(processor, "image_mean", colours.mean);
     colours.deviation = read_colours(processor, "image_std", colours.deviation);
@@ -186,8 +191,6 @@ Normalisation read_normalisation(const ModelConfig& processor) {
   }
   return colours;
 }
-
-}  // namespace
 
 Config read_config(const ModelConfig& file) {
   const ModelConfig prompt = file.section("prompt_encoder_config");
@@ -214,7 +217,7 @@ Processing read_processing(const Config& config, const ModelConfig& image_proces
   return {.input_size = static_cast<int>(config.input_size),
           .logits_size = static_cast<int>(config.logits_size()),
           .fit = config.generation == Generation::kSam ? Fit::kPad : Fit::kStretch,
-          .normalisation = read_normalisation(image_processor),
+          .normalisation = read_normalisation(image_processor, {}),
           .candidates = static_cast<int>(config.mask_decoder.candidates),
           .stability = config.mask_decoder.stability};
 }

@@ -93,4 +93,10 @@ Config read_config(const ModelConfig& file);
 /// `image_processor` is what ModelSource gives under that name.
 Processing read_processing(const Config& config, const ModelConfig& image_processor);
 
+// The parts that also apply to ONNX graphs. `section` is the file's mask_decoder_config.
+int64_t read_candidates(const ModelConfig& section);
+std::optional<StabilityRule> read_stability(const ModelConfig& section);
+/// `colours` are the defaults.
+Normalisation read_normalisation(const ModelConfig& processor, Normalisation colours);
+
 }  // namespace tapetum::sam

@@ -32,14 +32,14 @@ ImageFeatures sam2_features(const Value& pixels, const Weights& model, const Hie
           .finest = nn::conv2d(levels[0], decoder["conv_s0"], width / 8)};
 }
 
+}  // namespace
+
 ImageFeatures image_features(const Value& pixels, const Weights& model, const Config& config) {
   if (const auto* plain = std::get_if<VitConfig>(&config.image_encoder)) {
     return {.embedding = vit(pixels, model["vision_encoder"], *plain, config.width)};
   }
   return sam2_features(pixels, model, std::get<HieraConfig>(config.image_encoder), config.width);
 }
-
-}  // namespace
 
 Graph image_encoder_graph(const Weights& model, const Config& config) {
   const Value pixels = picture_input("pixels", config.input_size, 3);

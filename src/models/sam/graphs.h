@@ -2,9 +2,13 @@
 
 #include "graph/graph.h"
 #include "models/sam/config.h"
+#include "models/sam/modules/mask_decoder.h"
 
 /// The modules, joined into the graphs that run. Pictures are [1, height, width, channels].
 namespace tapetum::sam {
+
+/// The image encoder alone, before any mask's embedding is added.
+ImageFeatures image_features(const Value& pixels, const Weights& model, const Config& config);
 
 /// From `pixels` to `image_embedding`, and for SAM 2 also `fine_features` and `finest_features`.
 /// The embedding is ready for prompts that have no earlier mask, which is most of them.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "models/common/model.h"
@@ -8,6 +9,11 @@
 #include "models/sam/prompt.h"
 
 namespace tapetum {
+
+namespace sam {
+inline constexpr std::string_view kEncoderRole = "image-encoder";
+inline constexpr std::string_view kDecoderRole = "prompt-decoder";
+}  // namespace sam
 
 /// An image encoder and a prompt decoder, whatever they were loaded from. Any number of threads
 /// may call them at once.
@@ -21,6 +27,7 @@ class SamNetworks : public Model {
   };
 
   virtual const sam::Processing& processing() const = 0;
+  virtual PromptKinds prompt_kinds() const { return {}; }
   /// How many threads the steps around the networks may use.
   virtual int threads() const = 0;
 

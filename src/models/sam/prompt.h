@@ -28,6 +28,12 @@ struct Prompt {
   Tensor mask_input;
 };
 
+/// What a model takes besides points.
+struct PromptKinds {
+  bool boxes = true;
+  bool masks = true;
+};
+
 inline constexpr size_t kMostPrompts = 1024;
 inline constexpr size_t kMostPointsPerPrompt = 256;
 

@@ -6,7 +6,6 @@
 
 #include "base/stopwatch.h"
 #include "base/text.h"
-#include "models/sam/checkpoint_networks.h"
 #include "models/sam/family.h"
 
 namespace tapetum {
@@ -24,9 +23,21 @@ namespace {
 constexpr size_t kMostPromptsPerRun = 4;
 constexpr uint64_t kMostMaskBytes = uint64_t{2} << 30;
 
-void check_request(std::span<const Prompt> prompts, Size image, const sam::Processing& processing,
+void check_kinds(const Prompt& prompt, const SamNetworks& networks) {
+  const auto refuse = [&](std::string_view what, std::string_view instead) {
+    fail<InputError>("the decoder of {} was exported without {}; {}, or use a model such as {}",
+                     quote(networks.identity().name), what, instead, Sam::kDefaultModel);
+  };
+  const PromptKinds kinds = networks.prompt_kinds();
+  if (prompt.box && !kinds.boxes) refuse("boxes", "give points");
+  if (prompt.mask_input && !kinds.masks) refuse("mask_input", "refine with more points");
+}
+
+void check_request(std::span<const Prompt> prompts, Size image, const SamNetworks& networks,
                    const SegmentOptions& options) {
+  for (const Prompt& prompt : prompts) check_kinds(prompt, networks);
   check_prompts(prompts, image.width, image.height);
+  const sam::Processing& processing = networks.processing();
   const Shape logits = {processing.logits_size, processing.logits_size};
   for (size_t i = 0; i < prompts.size(); ++i) {
     const Tensor& earlier = prompts[i].mask_input;
@@ -111,16 +122,18 @@ Sam Sam::from_pretrained(const ModelOptions& options) {
     fail<InputError>("random weights are for timing a model, and cannot segment an image");
   }
   ModelSource source(options, kDefaultModel);
-  if (!sam::family().loads(source.model_type())) {
+  if (!sam::family().loads(source)) {
     fail<ModelError>("{} is a model of type {}, not SAM or SAM 2; try {}",
                      quote(source.repository().name()), quote(source.model_type()), kDefaultModel);
   }
-  return Sam(sam::load_checkpoint_networks(source));
+  return Sam(sam::load_networks(source));
 }
 
 Sam::Sam(std::shared_ptr<const SamNetworks> networks) : networks_(std::move(networks)) {}
 
 const ModelIdentity& Sam::identity() const { return networks_->identity(); }
+
+PromptKinds Sam::prompt_kinds() const { return networks_->prompt_kinds(); }
 
 std::shared_ptr<const ImageEmbedding> Sam::embed(const Image& image,
                                                  const Cancellation* cancellation) const {
@@ -147,7 +160,7 @@ Segmentation Sam::segment(const ImageEmbedding& embedding, std::span<const Promp
   }
   const sam::Processing& processing = networks_->processing();
   const Size image = embedding.image_size;
-  check_request(prompts, image, processing, options);
+  check_request(prompts, image, *networks_, options);
 
   Segmentation answer{identity(), image.width, image.height, processing.input_size};
   answer.results.resize(prompts.size());
@@ -177,7 +190,7 @@ Segmentation Sam::segment(const ImageEmbedding& embedding, std::span<const Promp
 Segmentation Sam::segment(const Image& image, std::span<const Prompt> prompts,
                           const SegmentOptions& options) const {
   validate(image);
-  check_request(prompts, image.size(), networks_->processing(), options);
+  check_request(prompts, image.size(), *networks_, options);
   const auto embedding = embed(image, options.cancellation);
   Segmentation answer = segment(*embedding, prompts, options);
   answer.timing.preprocess += embedding->timing.preprocess;

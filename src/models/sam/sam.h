@@ -36,6 +36,7 @@ class Sam {
   explicit Sam(std::shared_ptr<const SamNetworks> networks);
 
   const ModelIdentity& identity() const;
+  PromptKinds prompt_kinds() const;
 
   /// The slow half: runs the image encoder.
   std::shared_ptr<const ImageEmbedding> embed(const Image& image,
