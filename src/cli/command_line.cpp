@@ -6,9 +6,12 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/accuracy.h"
+#include "cli/building.h"
 #include "cli/commands.h"
 #include "cli/model_arguments.h"
 #include "cli/numbers.h"
+#include "cli/run.h"
 #include "models/sam/sam.h"
 
 namespace tapetum::cli {
@@ -30,14 +33,37 @@ Examples:
   tapetum segment street.jpg --box 10,40,200,300 --box 250,60,420,310 --json
   tapetum segment frames/*.jpg --prompts objects.json -o 'out/{stem}.png' -o all.jsonl)";
 
+constexpr const char* kConfigExamples = R"(Examples:
+  tapetum config -m Xenova/slimsam-77-uniform --precision fp16 -o recipes/slimsam.json)";
+
+constexpr const char* kBuildExamples = R"(Examples:
+  tapetum build -m facebook/sam2.1-hiera-tiny --precision fp16 -o tiny
+  tapetum segment cat.jpg --point 220,150 -m tiny
+  tapetum build -c recipes/slimsam_image-encoder.json -m Xenova/slimsam-77-uniform -o encoder)";
+
 constexpr const char* kPerfExamples = R"(Examples:
   tapetum perf --iterations 10 --warmup 2
   tapetum perf --component image-encoder --duration 5 --warmup 1 --op-tracing
   tapetum perf -m facebook/sam-vit-huge --random-weights --iterations 3 --warmup 1 --json)";
 
+constexpr const char* kRunExamples = R"(Examples:
+  tapetum run model.onnx --input-data in.npz -o out.npz
+  tapetum run Xenova/all-MiniLM-L6-v2/onnx/model.onnx --input-data tokens.npz --json)";
+
+constexpr const char* kEvalExamples = R"(Examples:
+  tapetum eval --dataset coco/instances.json
+  tapetum eval --dataset my-photos --column prompt_mode=point --samples 20 -o eval.json
+  tapetum eval -m image-encoder=encoder.onnx -m prompt-decoder=decoder.onnx --dataset my-photos)";
+
+constexpr const char* kCompareExamples = R"(Examples:
+  tapetum compare cat.jpg --point 220,150 --precision fp16
+  tapetum compare --dataset coco/instances.json -m built/ --reference facebook/sam2.1-hiera-tiny
+  tapetum compare -m quantised.onnx --reference model.onnx --input-data in.npz --all-layers)";
+
 constexpr const char* kInspectExamples = R"(Examples:
   tapetum inspect photo.jpg
   tapetum inspect model.safetensors --json
+  tapetum inspect encoder.onnx
   tapetum inspect facebook/sam-vit-base)";
 
 constexpr const char* kPullExamples = R"(Examples:
@@ -76,7 +102,8 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
   return command.add_option_function<std::string>(name, parse, help)->type_name(placeholder);
 }
 
-CLI::Option* add_integer(CLI::App& command, const std::string& name, int& target,
+template <class Target>
+CLI::Option* add_integer(CLI::App& command, const std::string& name, Target& target,
                          const std::string& help) {
   const auto parse = [name, &target](const std::string& text) {
     target = parse_integer(name, text);
@@ -110,7 +137,12 @@ class CommandLine {
     app_.get_formatter()->column_width(32);
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
     add_segment();
+    add_run();
+    add_config();
+    add_build();
     add_perf();
+    add_compare();
+    add_eval();
     add_inspect();
     add_pull();
     add_sys();
@@ -190,6 +222,10 @@ class CommandLine {
 
   void add_engine_flags(CLI::App& command) {
     add_composite_flags(command);
+    add_session_flags(command);
+  }
+
+  void add_session_flags(CLI::App& command) {
     SessionOptions& session = common_.model.session;
     const auto set_precision = [&session](const std::string& name) {
       session.precision = parse_precision(name);
@@ -214,17 +250,20 @@ class CommandLine {
         "--no-color", [this] { console_.disable_colour(); }, "No colour; so does setting NO_COLOR");
   }
 
-  void add_segment() {
-    CLI::App& command = add_command("segment", "Masks from clicks and boxes", kSegmentExamples);
-    add_text(command, "IMAGE", "", segment_.images, "JPEG, PNG, WebP, TIFF or BMP")->required();
+  static void add_prompt_flags(CLI::App& command, PromptArguments& prompts) {
     command.option_defaults()->group("Prompts");
-    PromptArguments& prompts = segment_.prompts;
     add_text(command, "--point", "X,Y[,0|1]", prompts.points,
              "A pixel on the object or, with 0, off it");
     add_text(command, "--box", "X0,Y0,X1,Y1", prompts.boxes, "A box around an object");
     add_text(command, "--prompts", "FILE.json", prompts.prompts_file,
              R"(A list of {"points", "labels", "box"}, one for each object)");
-    add_text(command, "--mask-input", "RESULT.json", prompts.mask_input_file,
+  }
+
+  void add_segment() {
+    CLI::App& command = add_command("segment", "Masks from clicks and boxes", kSegmentExamples);
+    add_text(command, "IMAGE", "", segment_.images, "JPEG, PNG, WebP, TIFF or BMP")->required();
+    add_prompt_flags(command, segment_.prompts);
+    add_text(command, "--mask-input", "RESULT.json", segment_.prompts.mask_input_file,
              "Refine a result that was saved with --return-logits");
     add_engine_flags(command);
     add_output_flags(command, ".png, .jpg, .webp, .json, .jsonl, a folder or a {stem} pattern");
@@ -234,6 +273,65 @@ class CommandLine {
     command.add_flag("--candidates", segment_.candidates, "All the model's masks, best first");
     command.add_flag("--return-logits", segment_.return_logits, "Keep what --mask-input needs");
     command.callback([this] { code_ = run_segment(segment_, common_, console_); });
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Run any ONNX graph on arrays", kRunExamples);
+    add_text(command, "--input-data", "IN.npz", input_data_, "An array for each input, by name");
+    add_model_flags(command, "MODEL,-m,--model", "A .onnx file, or org/name/path.onnx on the hub");
+    command.get_option("--model")->required();
+    add_session_flags(command);
+    command.get_option("--precision")->description("fp32 (the default; also accurate or auto)");
+    add_output_flags(command, "Save the outputs as .npz");
+    command.callback([this] { run_onnx(input_data_, common_, console_); });
+  }
+
+  void add_recipe_flags(CLI::App& command, RecipeArguments& recipe, const std::string& help) {
+    add_text(command, "-c,--config", "RECIPE.json", recipe.file, help);
+    command.add_flag("--no-quant,--no-quantize", recipe.overrides.no_quant,
+                     "Keep float32 weights, whatever the recipe says");
+    command.add_flag("--no-compile", recipe.overrides.no_compile,
+                     "Pass over the recipe's compile settings");
+    command.add_flag("--no-optimize", recipe.overrides.no_optimize, "Do not fold constants");
+    // winml's, which are refused with the reason and left out of the help.
+    const auto refuse_flag = [&command](const std::string& name, const char* reason) {
+      const auto explain = [name, reason](const std::vector<std::string>&) {
+        fail<InputError>("{} is not supported: {}", name, reason);
+      };
+      command.add_option_function<std::vector<std::string>>(name, explain)
+          ->expected(0, 1)
+          ->group("");
+    };
+    refuse_flag("--compile", "graphs are compiled when they are loaded");
+    for (const char* name :
+         {"--shape-config", "--input-specs", "--dynamic-axes", "--export-config"}) {
+      refuse_flag(name, "each model has one exported form");
+    }
+    add_engine_flags(command);
+    command.get_option("--model")->description("Hub id, folder, .onnx file, or each ROLE=PATH");
+    command.get_option("--precision")->description("How to store the weights: fp32 or fp16");
+  }
+
+  void add_config() {
+    CLI::App& command =
+        add_command("config", "Write a build recipe for each of a model's graphs", kConfigExamples);
+    add_text(command, "-t,--task", "NAME", config_.task, "Default: the model's own");
+    add_recipe_flags(command, config_.recipe, "A recipe whose settings to start from");
+    add_output_flags(command, "Save as PATH, or for several roles as STEM_ROLE.json");
+    command.callback([this] { run_config(config_, common_, console_); });
+  }
+
+  void add_build() {
+    CLI::App& command =
+        add_command("build", "Make a model into portable ONNX artifacts", kBuildExamples);
+    add_text(command, "--submodel", "ROLE", build_.submodel, "Build only this one");
+    command.add_flag("--no-analyze", build_.no_analyze, "Leave out analyze_result.json");
+    add_recipe_flags(command, build_.recipe, "Ours or winml's (default: every role, in fp32)");
+    add_output_flags(command, "The artifact's folder");
+    add_text(command, "--output-dir", "PATH", common_.outputs, "")->group("")->excludes("--output");
+    command.add_flag("--use-cache", build_.use_cache, "Build under ~/.cache/tapetum, not in -o");
+    command.add_flag("--rebuild", build_.rebuild, "Build even if it is up to date");
+    command.callback([this] { run_build(build_, common_, console_); });
   }
 
   void add_perf() {
@@ -256,6 +354,88 @@ class CommandLine {
                      "Make up the weights; needs only the configuration");
     add_output_flags(command);
     command.callback([this] { run_perf(perf_, common_, console_); });
+  }
+
+  /// The output flags, with winml's spelling of --json.
+  void add_report_flags(CLI::App& command) {
+    add_output_flags(command);
+    const auto set_format = [this](const std::string& name) {
+      const std::string word = to_lower(name);
+      if (word != "json" && word != "text" && word != "table") {
+        fail<InputError>("--format must be text or json, not {}", quote(name));
+      }
+      if (word == "json") common_.json = true;
+    };
+    add_parsed(command, "-f,--format", "NAME", set_format, "text (the default) or json");
+  }
+
+  static void add_input_flags(CLI::App& command, InputOptions& inputs) {
+    command.option_defaults()->group("Inputs of a lone .onnx file");
+    add_text(command, "--input-data", "IN.npz", inputs.input_data,
+             "An array for each input (default: made-up numbers)");
+    add_integer(command, "--batch-size", inputs.batch_size, "The first axis, if free (default: 1)");
+    add_text(command, "--shape-config", "FILE.json", inputs.shape_config,
+             R"(Other free sizes, as in {"height": 224})");
+  }
+
+  void add_dataset_flags(CLI::App& command) {
+    command.option_defaults()->group("Data set");
+    SampleOptions& sampling = accuracy_.options.sampling;
+    add_text(command, "--dataset", "PATH", sampling.location.path,
+             "A COCO .json file, or a folder with images/ and masks/");
+    add_text(command, "--split", "NAME", sampling.location.split,
+             "The subfolder to use, if it is divided (default: validation)");
+    add_integer(command, "--samples", sampling.samples, "Default: all of a COCO file, or else 100");
+    command.add_flag("--shuffle,!--no-shuffle", sampling.shuffle, "Pick at random (the default)");
+    add_integer(command, "--seed", sampling.seed, "Default: 42");
+    add_text(command, "--column", "KEY=VALUE", accuracy_.columns,
+             "Such as prompt_mode=point; eval --schema lists them");
+    add_text(command, "--task", "NAME", accuracy_.task, "mask-generation");
+    // For winml's scripts. Neither changes how files on this machine are read.
+    command.add_flag("--no-streaming")->group("");
+    command.add_option("--dataset-revision")->group("");
+  }
+
+  void add_reference_flags(CLI::App& command) {
+    command.option_defaults()->group("Reference");
+    SessionOptions& session = accuracy_.reference_session;
+    add_text(command, "--reference", "NAME", accuracy_.reference, "As for -m (default: the model)");
+    const auto set_precision = [&session](const std::string& name) {
+      session.precision = parse_precision(name);
+    };
+    add_parsed(command, "--reference-precision", "NAME", set_precision, "Default: fp32");
+    add_text(command, "--reference-device", "NAME", session.device, "Default: cpu");
+    add_text(command, "--reference-ep", "NAME", session.provider, "Default: the device's own");
+    DivergenceOptions& divergence = accuracy_.options.divergence;
+    add_integer(command, "--threshold-db", divergence.threshold_db,
+                "A layer diverges below this SQNR (default: 40, or 1%)");
+    command.add_flag("--all-layers", divergence.all_layers, "Measure every layer");
+    add_input_flags(command, accuracy_.options.inputs);
+  }
+
+  void add_compare() {
+    CLI::App& command = add_command(
+        "compare", "Check a model against another precision or artifact", kCompareExamples);
+    add_text(command, "IMAGE", "", accuracy_.options.images,
+             "To compare on; without prompts, each gets nine clicks");
+    add_prompt_flags(command, accuracy_.prompts);
+    add_dataset_flags(command);
+    add_engine_flags(command);
+    add_reference_flags(command);
+    add_report_flags(command);
+    command.callback([this] { run_compare(accuracy_, common_, console_); });
+  }
+
+  void add_eval() {
+    CLI::App& command = add_command("eval", "Score a model's masks against labels", kEvalExamples);
+    add_text(command, "--mode", "NAME", accuracy_.mode,
+             "onnx (the default), or compare to act as that command");
+    command.add_flag("--schema", accuracy_.schema, "Describe the data sets that it reads");
+    add_dataset_flags(command);
+    add_engine_flags(command);
+    add_reference_flags(command);
+    add_report_flags(command);
+    command.callback([this] { run_eval(accuracy_, common_, console_); });
   }
 
   void add_inspect() {
@@ -285,7 +465,11 @@ class CommandLine {
   CLI::App app_{"Tapetum runs perception models, fast.", "tapetum"};
   CommonArguments common_;
   SegmentArguments segment_;
+  ConfigArguments config_;
+  BuildArguments build_;
   PerfOptions perf_;
+  AccuracyArguments accuracy_;
+  std::string input_data_;
   ExitCode code_ = kDone;
 };
 

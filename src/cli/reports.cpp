@@ -7,17 +7,18 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output_guard.h"
+#include "cli/report.h"
 #include "cli/summaries.h"
 #include "models/catalog/catalog.h"
 #include "toolchain/inspect.h"
 #include "toolchain/system_report.h"
 
 namespace tapetum::cli {
-namespace {
 
 void report(const CommonArguments& common, Console& console, FunctionRef<Json()> produce,
-            std::string (*summarise)(const Json&)) {
-  OutputGuard guard({&common.model.model, 1}, common.overwrite);
+            std::string (*summarise)(const Json&), std::vector<std::string> inputs) {
+  inputs.push_back(common.model.model);
+  OutputGuard guard(inputs, common.overwrite);
   for (const std::string& output : common.outputs) {
     if (!to_lower(output).ends_with(".json")) {
       fail<InputError>("-o {} must end in .json: this command saves a report", quote(output));
@@ -35,8 +36,6 @@ void report(const CommonArguments& common, Console& console, FunctionRef<Json()>
     console.print(summarise(document));
   }
 }
-
-}  // namespace
 
 void run_perf(const PerfOptions& options, const CommonArguments& common, Console& console) {
   const auto produce = [&] {
@@ -69,7 +68,7 @@ void run_pull(const CommonArguments& common, Console& console) {
     const PulledModel pulled = pull_model(common.model);
     return Json{{"model", pulled.name},
                 {"revision", pulled.revision.empty() ? Json() : Json(pulled.revision)},
-                {"path", pulled.files.front().parent_path().native()}};
+                {"path", pulled.folder.native()}};
   };
   report(common, console, produce,
          [](const Json& pulled) { return pulled["path"].get<std::string>() + '\n'; });

@@ -9,8 +9,8 @@ set(libraries JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::WEBP PkgConfi
 tapetum_layer(media USES tapetum_base LIBRARIES ${libraries} TEST_LIBRARIES ${libraries})
 # The plain loops over pixels rely on the compiler to vectorise them.
 target_compile_options(tapetum_media PRIVATE $<$<CONFIG:Release>:-O3>)
-# A fused multiply-add would round the weights differently from Pillow.
-set_source_files_properties(resize_filter.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# A fused multiply-add would round differently from Pillow and pycocotools.
+set_source_files_properties(resize_filter.cpp rasterise.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 if(TAPETUM_TESTS)
   add_executable(convert_image EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/tools/convert_image.cpp)

@@ -6,6 +6,7 @@
 
 #include "media/image.h"
 #include "media/image_format.h"
+#include "media/mask.h"
 
 namespace tapetum {
 
@@ -32,6 +33,10 @@ struct ImageInfo {
 Image decode_image(std::string_view bytes, std::string_view source);
 /// The same for a file or a pipe.
 Image read_image(const std::filesystem::path& path);
+
+/// Reads a picture of labels: foreground is where the first channel is above 0. In a PNG that is
+/// the number as stored, be it a palette index or 16 bits wide.
+Mask read_mask(const std::filesystem::path& path);
 
 /// Reads the header alone, so it refuses what decode_image() does except for damaged pixels.
 ImageInfo probe_image(std::string_view bytes, std::string_view source);

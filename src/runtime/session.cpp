@@ -1,6 +1,7 @@
 #include "runtime/session.h"
 
 #include <map>
+#include <mutex>
 
 #include "backends/cpu/compile.h"
 #include "base/environment.h"
@@ -25,6 +26,11 @@ Placement resolve_placement(const SessionOptions& options) {
           Workers(options.threads).threads()};
 }
 
+struct Session::Recorder {
+  std::mutex mutex;
+  SessionRecord record;
+};
+
 Session::Session(Graph graph, const SessionOptions& options)
     : placement_(resolve_placement(options)) {
   for (const Value& input : graph.inputs) {
@@ -32,6 +38,12 @@ Session::Session(Graph graph, const SessionOptions& options)
   }
   for (const auto& [name, value] : graph.outputs) {
     outputs_.push_back({name, {value.dtype(), value.shape()}});
+    outputs_.back().info.has_rank = value.info().has_rank;
+  }
+  if (options.keep_record) {
+    recorder_ = std::make_shared<Recorder>();
+    recorder_->record = {graph, options};
+    recorder_->record.options.keep_record = false;
   }
   try {
     program_ =
@@ -39,6 +51,12 @@ Session::Session(Graph graph, const SessionOptions& options)
   } catch (const std::bad_alloc&) {
     throw ModelError("there is not enough memory to load the model");
   }
+}
+
+SessionRecord Session::record() const {
+  if (!recorder_) fail<Error>("this session keeps no record; set keep_record in its options");
+  const std::lock_guard lock(recorder_->mutex);
+  return recorder_->record;
 }
 
 void Session::check_inputs(std::span<const Tensor> inputs) const {
@@ -54,7 +72,9 @@ void Session::check_inputs(std::span<const Tensor> inputs) const {
       fail<InputError>("input {} must be {}{}; got {}", quote(name), describe(info), detail,
                        describe(given));
     };
-    if (!given || given.dtype() != info.dtype || given.rank() != info.rank()) refuse("");
+    if (!given || given.dtype() != info.dtype) refuse("");
+    if (!info.has_rank) continue;
+    if (given.rank() != info.rank()) refuse("");
     for (int axis = 0; axis < info.rank(); ++axis) {
       const Dim& dim = info.shape[axis];
       if (dim.is_number()) {
@@ -71,7 +91,14 @@ std::vector<Tensor> Session::run(std::span<const Tensor> inputs, const RunOption
   check_inputs(inputs);
   const Workers workers = Workers(placement_.threads).cancelled_by(options.cancellation);
   try {
-    return program_->run(inputs, options.urgent ? workers.urgent() : workers, options.trace);
+    std::vector<Tensor> outputs =
+        program_->run(inputs, options.urgent ? workers.urgent() : workers, options.trace);
+    if (recorder_) {
+      const std::lock_guard lock(recorder_->mutex);
+      recorder_->record.inputs.assign(inputs.begin(), inputs.end());
+      recorder_->record.outputs = outputs;
+    }
+    return outputs;
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {

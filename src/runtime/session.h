@@ -19,6 +19,17 @@ struct SessionOptions {
   Precision precision = Precision::kAuto;
   /// 0 means one for each available CPU.
   int threads = 0;
+  /// For tools that look inside a model; see Session::record().
+  bool keep_record = false;
+};
+
+/// A session's graph as it was given, and the tensors of its latest run.
+struct SessionRecord {
+  Graph graph;
+  /// Makes another session like it, without a record.
+  SessionOptions options;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
 };
 
 /// What the options came to on this machine.
@@ -70,13 +81,19 @@ class Session {
   /// port, and InferenceError if the run fails.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& options = {}) const;
 
+  /// Throws Error unless the options asked to keep one.
+  SessionRecord record() const;
+
  private:
+  struct Recorder;
+
   void check_inputs(std::span<const Tensor> inputs) const;
 
   Placement placement_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::shared_ptr<const Program> program_;
+  std::shared_ptr<Recorder> recorder_;
 };
 
 }  // namespace tapetum

@@ -21,6 +21,8 @@ class Decoder {
   virtual ImageInfo read_header() = 0;
   /// RGB, or RGBA that is not premultiplied, in the stored orientation.
   virtual Image read_pixels(const ImageInfo& info) = 0;
+  /// The same, but only the first channel means anything, and only whether it is 0.
+  virtual Image read_labels(const ImageInfo& info) { return read_pixels(info); }
 };
 
 std::unique_ptr<Decoder> jpeg_decoder(std::string_view bytes);

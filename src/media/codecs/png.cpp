@@ -58,25 +58,43 @@ class PngDecoder final : public Decoder {
   }
 
   Image read_pixels(const ImageInfo& info) override {
-    int passes = 0;
     call([&] {
       png_set_expand(codec_);
       png_set_strip_16(codec_);
       png_set_gray_to_rgb(codec_);
+    });
+    return read_rows(info.stored_size);
+  }
+
+  Image read_labels(const ImageInfo& info) override {
+    call([&] { png_set_packing(codec_); });
+    const Image stored = read_rows(info.stored_size);
+    const int last_byte = info.bit_depth == 16 ? 1 : 0;
+    Image labels = Image::blank(info.stored_size);
+    for (size_t i = 0; i < labels.pixels.size() / 3; ++i) {
+      const uint8_t* first_channel = &stored.pixels[i * stored.channels];
+      labels.pixels[i * 3] = first_channel[0] | first_channel[last_byte];
+    }
+    return labels;
+  }
+
+ private:
+  /// The result has a channel for each byte of a pixel.
+  Image read_rows(Size size) {
+    int passes = 0;
+    call([&] {
       passes = png_set_interlace_handling(codec_);
       png_read_update_info(codec_, header_);
     });
-    GrowingImage image(info.stored_size, png_get_channels(codec_, header_));
+    GrowingImage image(size, static_cast<int>(png_get_rowbytes(codec_, header_) / size.width));
     call([&] {
       for (int pass = 0; pass < passes; ++pass) {
-        for (int y = 0; y < info.stored_size.height; ++y)
-          png_read_row(codec_, image.row(y), nullptr);
+        for (int y = 0; y < size.height; ++y) png_read_row(codec_, image.row(y), nullptr);
       }
     });
     return image.finish();
   }
 
- private:
   template <class Calls>
   void call(const Calls& calls) {
     if (!escape_.attempt(calls)) fail_damaged(ImageFormat::kPng, escape_.reason());
