@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/accuracy.h"
+#include "cli/analyze.h"
 #include "cli/building.h"
 #include "cli/commands.h"
 #include "cli/model_arguments.h"
@@ -44,6 +45,7 @@ constexpr const char* kBuildExamples = R"(Examples:
 constexpr const char* kPerfExamples = R"(Examples:
   tapetum perf --iterations 10 --warmup 2
   tapetum perf --component image-encoder --duration 5 --warmup 1 --op-tracing
+  tapetum perf -m model.onnx --batch-size 4 -o perf.json
   tapetum perf -m facebook/sam-vit-huge --random-weights --iterations 3 --warmup 1 --json)";
 
 constexpr const char* kRunExamples = R"(Examples:
@@ -59,6 +61,12 @@ constexpr const char* kCompareExamples = R"(Examples:
   tapetum compare cat.jpg --point 220,150 --precision fp16
   tapetum compare --dataset coco/instances.json -m built/ --reference facebook/sam2.1-hiera-tiny
   tapetum compare -m quantised.onnx --reference model.onnx --input-data in.npz --all-layers)";
+
+constexpr const char* kAnalyzeExamples = R"(Examples:
+  tapetum analyze -m model.onnx
+  tapetum analyze -m facebook/sam-vit-base --ep all --device all -o analysis.json
+
+The exit code is 1 if a back end is missing or cannot run the model; the report is still made.)";
 
 constexpr const char* kInspectExamples = R"(Examples:
   tapetum inspect photo.jpg
@@ -111,6 +119,13 @@ CLI::Option* add_integer(CLI::App& command, const std::string& name, Target& tar
   return add_parsed(command, name, "N", parse, help);
 }
 
+/// --no-NAME, for something that is on by default. --NAME is accepted too.
+void add_switch(CLI::App& command, const std::string& name, bool& target, const std::string& help) {
+  const auto turn_off = [&target] { target = false; };
+  command.add_flag_callback("--no-" + name, turn_off, help);
+  command.add_flag("--" + name)->group("");
+}
+
 /// CLI11 takes the arguments last first. This also mends `--point 220, 150`, which a shell splits.
 std::vector<std::string> prepared(const std::vector<std::string>& arguments) {
   std::vector<std::string> words;
@@ -143,6 +158,7 @@ class CommandLine {
     add_perf();
     add_compare();
     add_eval();
+    add_analyze();
     add_inspect();
     add_pull();
     add_sys();
@@ -293,6 +309,9 @@ class CommandLine {
     command.add_flag("--no-compile", recipe.overrides.no_compile,
                      "Pass over the recipe's compile settings");
     command.add_flag("--no-optimize", recipe.overrides.no_optimize, "Do not fold constants");
+    // winml's names for the defaults.
+    command.add_flag("--quant,--quantize,--optimize,--analyze,--no-rebuild,--no-use-cache")
+        ->group("");
     // winml's, which are refused with the reason and left out of the help.
     const auto refuse_flag = [&command](const std::string& name, const char* reason) {
       const auto explain = [name, reason](const std::vector<std::string>&) {
@@ -328,7 +347,8 @@ class CommandLine {
     command.add_flag("--no-analyze", build_.no_analyze, "Leave out analyze_result.json");
     add_recipe_flags(command, build_.recipe, "Ours or winml's (default: every role, in fp32)");
     add_output_flags(command, "The artifact's folder");
-    add_text(command, "--output-dir", "PATH", common_.outputs, "")->group("")->excludes("--output");
+    const auto add_output = [this](const std::string& path) { common_.outputs.push_back(path); };
+    add_parsed(command, "--output-dir", "PATH", add_output, "")->group("");
     command.add_flag("--use-cache", build_.use_cache, "Build under ~/.cache/tapetum, not in -o");
     command.add_flag("--rebuild", build_.rebuild, "Build even if it is up to date");
     command.callback([this] { run_build(build_, common_, console_); });
@@ -346,13 +366,27 @@ class CommandLine {
     };
     add_parsed(command, "--duration", "SECONDS", set_duration, "Keep running for this long")
         ->excludes(iterations);
-    add_text(command, "--component", "ROLE", perf_.component,
-             "Time only this one, such as image-encoder or prompt-decoder");
-    command.add_flag("--op-tracing", perf_.op_tracing, "Add each operator's time and GFLOP/s");
+    add_text(command, "--component,--submodel", "ROLE", perf_.component,
+             "Load and time only this one, such as image-encoder or prompt-decoder");
+    const auto set_tracing = [this](const std::string& level) {
+      const std::string word = to_lower(level);
+      if (!word.empty() && word != "basic" && word != "detail") {
+        fail<InputError>("--op-tracing takes basic or detail, not {}", quote(level));
+      }
+      perf_.op_tracing = word == "detail" ? TraceDetail::kDetail : TraceDetail::kBasic;
+    };
+    add_parsed(command, "--op-tracing", "[basic|detail]", set_tracing,
+               "Add the time and GFLOP/s of each operator, or of each node")
+        ->expected(0, 1);
+    add_integer(command, "--top-k", perf_.top_k, "List only the slowest operators");
+    add_text(command, "--image", "FILE", perf_.image, "Also time whole calls, from file to mask");
+    add_switch(command, "memory", perf_.memory, "Leave out the peak memory of loading");
+    add_text(command, "--task", "NAME", perf_.task, "Checked against the model's");
+    add_input_flags(command, perf_.inputs);
     add_engine_flags(command);
     command.add_flag("--random-weights", common_.model.random_weights,
                      "Make up the weights; needs only the configuration");
-    add_output_flags(command);
+    add_report_flags(command);
     command.callback([this] { run_perf(perf_, common_, console_); });
   }
 
@@ -386,7 +420,7 @@ class CommandLine {
     add_text(command, "--split", "NAME", sampling.location.split,
              "The subfolder to use, if it is divided (default: validation)");
     add_integer(command, "--samples", sampling.samples, "Default: all of a COCO file, or else 100");
-    command.add_flag("--shuffle,!--no-shuffle", sampling.shuffle, "Pick at random (the default)");
+    add_switch(command, "shuffle", sampling.shuffle, "Take the first samples, not random ones");
     add_integer(command, "--seed", sampling.seed, "Default: 42");
     add_text(command, "--column", "KEY=VALUE", accuracy_.columns,
              "Such as prompt_mode=point; eval --schema lists them");
@@ -436,6 +470,17 @@ class CommandLine {
     add_reference_flags(command);
     add_report_flags(command);
     command.callback([this] { run_eval(accuracy_, common_, console_); });
+  }
+
+  void add_analyze() {
+    CLI::App& command = add_command(
+        "analyze", "Count a model's operators, and say how each would run", kAnalyzeExamples);
+    add_engine_flags(command);
+    command.get_option("--device")
+        ->description("A device, or all (default: TAPETUM_DEVICE, or cpu)");
+    command.get_option("--ep")->description("An execution provider, or all");
+    add_report_flags(command);
+    command.callback([this] { code_ = run_analyze(common_, console_); });
   }
 
   void add_inspect() {

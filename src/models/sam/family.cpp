@@ -46,10 +46,16 @@ Json describe_checkpoint(const ModelConfig& file) {
   return facts;
 }
 
+std::string_view family_name(std::string_view model_type, bool second_generation) {
+  if (model_type.starts_with("sam3")) return "SAM 3 tracker";
+  if (model_type.starts_with("edgetam")) return "EdgeTAM";
+  return second_generation ? "SAM 2" : "SAM";
+}
+
 /// Graphs hold their weights, so those on the hub are only listed.
 Json describe_graphs(ModelSource& source) {
   const std::string type = source.model_type();
-  Json facts = heading(type.empty() || type == "sam" ? "SAM" : "SAM 2");
+  Json facts = heading(family_name(type, type.starts_with("sam2")));
   facts["format"] = "onnx";
   if (!source.repository().commit().empty()) {
     for (const auto& [name, size] : source.onnx_files()) {
@@ -62,7 +68,7 @@ Json describe_graphs(ModelSource& source) {
   Json kinds = Json::array({"point"});
   if (decoder.boxes != BoxPrompt::kNone) kinds.push_back("box");
   if (decoder.takes_mask) kinds.push_back("mask");
-  facts.update({{"family", decoder.second_generation ? "SAM 2" : "SAM"},
+  facts.update({{"family", family_name(type, decoder.second_generation)},
                 {"signature", decoder.family},
                 {kEncoderRole, pair.encoder.name()},
                 {kDecoderRole, pair.decoder.name()},
