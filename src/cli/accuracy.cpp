@@ -20,6 +20,7 @@ constexpr const char* kSchema = R"(--dataset takes one of
 
 --column KEY=VALUE sets
   prompt_mode        bbox (the default, if the model takes boxes) or point
+  box_source         label (the default: COCO's bbox, where there is one) or mask (its extent)
   input_column       the folder of images
   mask_column        the folder of masks
   min_mask_coverage  the least share of its image that an object covers (COCO: 0, folder: 0.005)
@@ -42,6 +43,11 @@ void apply_column(std::string_view column, SampleOptions& options) {
   }
   if (key == "prompt_mode") {
     options.prompt_mode = parse_prompt_mode(value);
+  } else if (key == "box_source") {
+    options.boxes_from_masks = value == "mask";
+    if (value != "mask" && value != "label") {
+      fail<InputError>("box_source must be label or mask, not {}", quote(value));
+    }
   } else if (key == "input_column") {
     options.location.image_folder = value;
   } else if (key == "mask_column") {

@@ -36,7 +36,7 @@ void add_dataset_rows(const Json& report, std::vector<Row>& rows) {
   for (const auto& [key, words] : {std::pair{"num_failed", "failed"},
                                    {"num_skipped", "empty"},
                                    {"num_filtered", "too small or large"},
-                                   {"num_crowds", "crowds"}}) {
+                                   {"num_crowds", "marked as crowds"}}) {
     if (metrics[key] != 0) left_out.push_back(fmt::format("{} {}", plain(metrics[key]), words));
   }
   if (!left_out.empty()) rows.push_back({"left out", join(left_out)});

@@ -44,7 +44,7 @@ void run_perf(const PerfOptions& options, const CommonArguments& common, Console
                                                   options.warmup, options.iterations));
     return measure_performance(common.model, options);
   };
-  report(common, console, produce, summarise_performance);
+  report(common, console, produce, summarise_performance, {options.inputs.shape_config});
 }
 
 void run_inspect(const CommonArguments& common, Console& console) {

@@ -10,76 +10,11 @@
 #include "cli/table.h"
 #include "formats/npz.h"
 #include "formats/onnx/reader.h"
-#include "hub/names.h"
-#include "hub/repository.h"
+#include "toolchain/graph_inputs.h"
+#include "toolchain/graph_model.h"
 
 namespace tapetum::cli {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// Where the id ends in "org/name/path.onnx", unless the name is that of a local file.
-std::optional<size_t> end_of_hub_id(const std::string& name) {
-  const size_t first = name.find('/');
-  const size_t second = first == std::string::npos ? first : name.find('/', first + 1);
-  if (second == std::string::npos || !is_hub_id(name.substr(0, second))) return std::nullopt;
-  // A slip in a local path should make no request.
-  std::error_code ignored;
-  if (fs::exists(name.substr(0, first), ignored)) return std::nullopt;
-  return second;
-}
-
-Graph load_graph(const ModelOptions& options) {
-  OnnxImportOptions importing{.observer = options.observer};
-  const std::optional<size_t> id_end = end_of_hub_id(options.model);
-  if (!id_end) return OnnxFile(options.model).graph(importing);
-  const Repository repository = Repository::open(
-      options.model.substr(0, *id_end), {.revision = options.revision, .offline = options.offline},
-      options.observer);
-  const fs::path name = options.model.substr(*id_end + 1);
-  importing.find_external = [&](const std::string& location) {
-    return repository.file((name.parent_path() / location).native());
-  };
-  return OnnxFile(repository.file(name.native())).graph(importing);
-}
-
-std::string list_ports(const std::vector<Port>& ports) {
-  std::vector<std::string> items;
-  items.reserve(ports.size());
-  for (const auto& [name, info] : ports) items.push_back(quote(name) + " " + describe(info));
-  return items.empty() ? "no inputs" : join(items);
-}
-
-/// Puts the arrays in the ports' order. The one array of a .npy file suits a lone port.
-std::vector<Tensor> match_inputs(std::vector<NamedTensor> arrays, const std::vector<Port>& ports,
-                                 const std::string& file) {
-  if (arrays.size() == 1 && arrays[0].name.empty()) {
-    if (ports.size() == 1) return {arrays[0].tensor};
-    fail<InputError>("{} is one array, and the model takes {}; save them by name with numpy.savez",
-                     quote(file), list_ports(ports));
-  }
-  std::vector<Tensor> inputs;
-  std::vector<std::string> missing;
-  for (const Port& port : ports) {
-    const auto found = std::ranges::find(arrays, port.name, &NamedTensor::name);
-    if (found == arrays.end()) {
-      missing.push_back(quote(port.name));
-    } else {
-      inputs.push_back(found->tensor);
-      arrays.erase(found);
-    }
-  }
-  if (missing.empty() && arrays.empty()) return inputs;
-  if (file.empty()) fail<InputError>("give --input-data; the model takes {}", list_ports(ports));
-  std::vector<std::string> extra;
-  extra.reserve(arrays.size());
-  for (const NamedTensor& array : arrays) extra.push_back(quote(array.name));
-  std::vector<std::string> faults;
-  if (!missing.empty()) faults.push_back("lacks " + join(missing));
-  if (!extra.empty()) faults.push_back("has " + join(extra) + " to spare");
-  fail<InputError>("{} {}; the model takes {}", quote(file), join(faults, " and "),
-                   list_ports(ports));
-}
 
 /// The figures are of the finite elements, and null if there is none.
 Json describe_output(const NamedTensor& output) {
@@ -154,7 +89,9 @@ void run_onnx(const std::string& input_data, const CommonArguments& common, Cons
   if (!input_data.empty()) arrays = read_arrays(input_data);
 
   Stopwatch stopwatch;
-  const Session session(load_graph(common.model), options);
+  const GraphLocation location = locate_graph(common.model);
+  const Session session(OnnxFile(location.path).graph({location.fetch, common.model.observer}),
+                        options);
   const double load_ms = stopwatch.lap_ms();
   const std::vector<NamedTensor> outputs =
       execute(session, match_inputs(std::move(arrays), session.inputs(), input_data), console);

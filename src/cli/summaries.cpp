@@ -36,12 +36,27 @@ Row latency_row(const std::string& name, const Json& timings) {
   return row;
 }
 
+std::string describe_memory(const Json& report) {
+  const std::string peak = fixed(report["peak_rss_mib"], 0) + " MiB";
+  if (!report.contains("memory")) return peak;
+  return fmt::format("{} ({} after loading)", peak,
+                     fixed(report["memory"]["peak_after_load_mib"], 0));
+}
+
+std::string describe_stages(const Json& whole) {
+  std::vector<std::string> stages;
+  for (const auto& [name, ms] : whole["stages_ms"].items())
+    stages.push_back(name + " " + fixed(ms, 1));
+  return fmt::format("\nEnd to end on {}, in ms: {}\n", plain(whole["image"]), join(stages));
+}
+
 std::string list_operators(const Json& operators) {
   std::vector<Row> rows = {{"operator", "shape", "calls", "ms", "share", "GFLOP/s"}};
   for (const Json& entry : operators) {
     rows.push_back({plain(entry["op"]), plain(entry["shape"]), plain(entry["calls"]),
                     fixed(entry["ms"], 3), fixed(entry["percent"], 1) + "%",
                     fixed(entry["gflops"], 1)});
+    if (entry.contains("name")) rows.back().push_back(plain(entry["name"]));
   }
   return format_table(rows, "<<>>>>", "  ");
 }
@@ -79,9 +94,11 @@ std::string summarise_performance(const Json& report) {
         fmt::format("{}, {}, {}, threads: {}", plain(info["device"]), plain(report["isa"]),
                     plain(report["precision"]), plain(report["threads"]))},
        {"runs",
-        fmt::format("{}, after {} to warm up", plain(info["iterations"]), plain(info["warmup"]))},
+        fmt::format("{}{}, after {} to warm up", plain(info["iterations"]),
+                    info["batch_size"] == 1 ? "" : " batches of " + plain(info["batch_size"]),
+                    plain(info["warmup"]))},
        {"loading", fixed(report["load_ms"], 0) + " ms"},
-       {"peak memory", fixed(report["peak_rss_mib"], 0) + " MiB"}});
+       {"peak memory", describe_memory(report)}});
 
   std::vector<Row> rows = {{"ms", "mean", "min", "p50", "p90", "p99", "max", "std", "per second"}};
   std::string operators;
@@ -92,7 +109,12 @@ std::string summarise_performance(const Json& report) {
     }
   }
   if (report["components"].size() > 1) rows.push_back(latency_row("together", report));
-  return text + '\n' + format_table(rows, "<>>>>>>>>") + operators;
+  std::string stages;
+  if (report.contains("end_to_end")) {
+    rows.push_back(latency_row("end to end", report["end_to_end"]));
+    stages = describe_stages(report["end_to_end"]);
+  }
+  return text + '\n' + format_table(rows, "<>>>>>>>>") + stages + operators;
 }
 
 std::string summarise_facts(const Json& facts) {

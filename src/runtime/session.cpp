@@ -40,11 +40,12 @@ Session::Session(Graph graph, const SessionOptions& options)
     outputs_.push_back({name, {value.dtype(), value.shape()}});
     outputs_.back().info.has_rank = value.info().has_rank;
   }
-  if (options.keep_record) {
+  if (options.keep != Keep::kNothing) {
     recorder_ = std::make_shared<Recorder>();
     recorder_->record = {graph, options};
-    recorder_->record.options.keep_record = false;
+    recorder_->record.options.keep = Keep::kNothing;
   }
+  if (options.keep == Keep::kOnlyGraph) return;
   try {
     program_ =
         cpu::compile(optimise(std::move(graph)), cpu::default_isa(), Workers(placement_.threads));
@@ -54,7 +55,7 @@ Session::Session(Graph graph, const SessionOptions& options)
 }
 
 SessionRecord Session::record() const {
-  if (!recorder_) fail<Error>("this session keeps no record; set keep_record in its options");
+  if (!recorder_) fail<Error>("this session keeps no record; set `keep` in its options");
   const std::lock_guard lock(recorder_->mutex);
   return recorder_->record;
 }
@@ -88,6 +89,7 @@ void Session::check_inputs(std::span<const Tensor> inputs) const {
 }
 
 std::vector<Tensor> Session::run(std::span<const Tensor> inputs, const RunOptions& options) const {
+  if (!program_) fail<Error>("this session only keeps its graph, and cannot run");
   check_inputs(inputs);
   const Workers workers = Workers(placement_.threads).cancelled_by(options.cancellation);
   try {

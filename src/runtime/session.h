@@ -11,6 +11,14 @@
 
 namespace tapetum {
 
+/// What a session keeps for tools that look inside a model; see Session::record().
+enum class Keep {
+  kNothing,
+  kGraphAndLastRun,
+  /// The graph is not compiled, so the session costs little and cannot run.
+  kOnlyGraph,
+};
+
 struct SessionOptions {
   /// Empty means TAPETUM_DEVICE, or else "cpu".
   std::string device;
@@ -19,8 +27,7 @@ struct SessionOptions {
   Precision precision = Precision::kAuto;
   /// 0 means one for each available CPU.
   int threads = 0;
-  /// For tools that look inside a model; see Session::record().
-  bool keep_record = false;
+  Keep keep = Keep::kNothing;
 };
 
 /// A session's graph as it was given, and the tensors of its latest run.

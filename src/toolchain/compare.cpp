@@ -30,15 +30,10 @@ std::vector<Tensor> rearranged(const std::vector<Tensor>& inputs, const Session&
   return result;
 }
 
-Json origin_of(const ModelOptions& options, const Session& session) {
-  return describe_origin(options, {options.model, "", session.placement().precision},
-                         session.placement());
-}
-
 Json compare_graphs(const ModelOptions& model, const ModelOptions& reference,
                     const CompareOptions& options) {
-  const Session ours = load_graph(model).session;
-  const Session theirs = load_graph(reference).session;
+  const auto [our_identity, ours] = load_graph(model);
+  const auto [their_identity, theirs] = load_graph(reference);
   const InputSource source(ours.inputs(), options.inputs, model.observer);
   const std::optional<int> asked = options.sampling.samples;
   if (asked && *asked < 1) fail<InputError>("samples must be 1 or more, not {}", *asked);
@@ -68,9 +63,9 @@ Json compare_graphs(const ModelOptions& model, const ModelOptions& reference,
     if (index == 0 || least_db < worst_db) std::tie(worst, worst_db) = std::tie(pair, least_db);
   }
 
-  Json report = origin_of(model, ours);
+  Json report = describe_origin(model, our_identity, ours.placement());
   report["mode"] = "compare";
-  report["reference"] = origin_of(reference, theirs);
+  report["reference"] = describe_origin(reference, their_identity, theirs.placement());
   report["input_data"] = source.count() ? Json(options.inputs.input_data) : Json();
   report["seed"] = source.count() ? Json() : Json(options.sampling.seed);
   report["num_samples"] = count;
@@ -82,7 +77,7 @@ Json compare_graphs(const ModelOptions& model, const ModelOptions& reference,
 }  // namespace
 
 Json compare(ModelOptions model, ModelOptions reference, const CompareOptions& options) {
-  model.session.keep_record = reference.session.keep_record = true;
+  model.session.keep = reference.session.keep = Keep::kGraphAndLastRun;
   const bool has_dataset = !options.sampling.location.path.empty();
   const bool has_pictures = has_dataset || !options.images.empty() || !options.prompts.empty();
   if (names_a_graph(model) != names_a_graph(reference)) {

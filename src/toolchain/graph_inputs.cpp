@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/resources.h"
 #include "base/text.h"
-#include "formats/npz.h"
 #include "models/common/made_up.h"
 
 namespace tapetum {
@@ -15,18 +14,11 @@ namespace {
 
 using Sizes = std::map<std::string, int64_t>;
 
-std::vector<Tensor> read_inputs(const std::string& file, const std::vector<Port>& ports) {
-  const std::vector<NamedTensor> arrays = read_arrays(file);
-  std::vector<Tensor> inputs;
-  for (const Port& port : ports) {
-    const auto found = std::find_if(arrays.begin(), arrays.end(), [&](const NamedTensor& array) {
-      return array.name == port.name || (array.name.empty() && ports.size() == 1);
-    });
-    if (found == arrays.end())
-      fail<InputError>("{} has no array {}", quote(file), quote(port.name));
-    inputs.push_back(found->tensor.cast(port.info.dtype));
-  }
-  return inputs;
+std::string list_ports(const std::vector<Port>& ports) {
+  std::vector<std::string> items;
+  items.reserve(ports.size());
+  for (const auto& [name, info] : ports) items.push_back(quote(name) + " " + describe(info));
+  return items.empty() ? "no inputs" : join(items);
 }
 
 bool holds_rows(const std::vector<Tensor>& arrays, const std::vector<Port>& ports) {
@@ -79,6 +71,9 @@ std::vector<Shape> choose_shapes(const std::vector<Port>& ports, const InputOpti
   std::vector<Shape> shapes;
   std::vector<std::string> guessed;
   for (const Port& port : ports) {
+    if (!port.info.has_rank) {
+      fail<InputError>("the graph gives no shape for {}; give --input-data", quote(port.name));
+    }
     Shape& shape = shapes.emplace_back();
     for (const Dim& dim : port.info.shape) {
       if (!dim.is_number() && sizes.try_emplace(dim.text(), 1).second)
@@ -99,6 +94,36 @@ std::vector<Shape> choose_shapes(const std::vector<Port>& ports, const InputOpti
 
 }  // namespace
 
+std::vector<Tensor> match_inputs(std::vector<NamedTensor> arrays, const std::vector<Port>& ports,
+                                 const std::string& file) {
+  if (arrays.size() == 1 && arrays[0].name.empty()) {
+    if (ports.size() == 1) return {arrays[0].tensor};
+    fail<InputError>("{} is one array, and the model takes {}; save them by name with numpy.savez",
+                     quote(file), list_ports(ports));
+  }
+  std::vector<Tensor> inputs;
+  std::vector<std::string> missing;
+  for (const Port& port : ports) {
+    const auto found = std::ranges::find(arrays, port.name, &NamedTensor::name);
+    if (found == arrays.end()) {
+      missing.push_back(quote(port.name));
+    } else {
+      inputs.push_back(found->tensor);
+      arrays.erase(found);
+    }
+  }
+  if (missing.empty() && arrays.empty()) return inputs;
+  if (file.empty()) fail<InputError>("give --input-data; the model takes {}", list_ports(ports));
+  std::vector<std::string> extra;
+  extra.reserve(arrays.size());
+  for (const NamedTensor& array : arrays) extra.push_back(quote(array.name));
+  std::vector<std::string> faults;
+  if (!missing.empty()) faults.push_back("lacks " + join(missing));
+  if (!extra.empty()) faults.push_back("has " + join(extra) + " to spare");
+  fail<InputError>("{} {}; the model takes {}", quote(file), join(faults, " and "),
+                   list_ports(ports));
+}
+
 InputSource::InputSource(std::vector<Port> ports, const InputOptions& options,
                          const Observer& observer)
     : ports_(std::move(ports)) {
@@ -109,7 +134,12 @@ InputSource::InputSource(std::vector<Port> ports, const InputOptions& options,
   if (options.batch_size || !options.shape_config.empty()) {
     observer.warn("--input-data sets the sizes, so --batch-size and --shape-config are ignored");
   }
-  arrays_ = read_inputs(options.input_data, ports_);
+  arrays_ = match_inputs(read_arrays(options.input_data), ports_, options.input_data);
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    const DType dtype = ports_[i].info.dtype;
+    // NumPy's default widths are rarely the graph's, and an fp16 graph is fed float32 here.
+    if (is_floating(arrays_[i].dtype()) == is_floating(dtype)) arrays_[i] = arrays_[i].cast(dtype);
+  }
   by_rows_ = holds_rows(arrays_, ports_);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/observer.h"
+#include "formats/npz.h"
 #include "runtime/session.h"
 
 namespace tapetum {
@@ -20,6 +21,11 @@ struct InputOptions {
 
   bool any() const { return !input_data.empty() || batch_size || !shape_config.empty(); }
 };
+
+/// Puts the arrays in the ports' order. The one array of a .npy file suits a lone port.
+/// Throws InputError, naming `file`, if any is missing or left over.
+std::vector<Tensor> match_inputs(std::vector<NamedTensor> arrays, const std::vector<Port>& ports,
+                                 const std::string& file);
 
 /// Sets of inputs for a graph.
 class InputSource {

@@ -1,6 +1,7 @@
 #include "toolchain/operator_profile.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -14,12 +15,13 @@ struct Group {
   int calls = 0;
 };
 
-std::vector<Group> group_by_operator_and_shape(const Trace& trace) {
+std::vector<Group> group_entries(const Trace& trace, bool by_name) {
   std::vector<Group> groups;
-  std::map<std::pair<std::string, std::string>, size_t> places;
+  std::map<std::array<std::string, 3>, size_t> places;
   for (const TraceEntry& entry : trace) {
-    const auto [place, is_new] = places.try_emplace({entry.op, entry.shape}, groups.size());
-    if (is_new) groups.push_back({{.op = entry.op, .shape = entry.shape}});
+    const auto [place, is_new] =
+        places.try_emplace({entry.op, entry.shape, by_name ? entry.name : ""}, groups.size());
+    if (is_new) groups.push_back({{.op = entry.op, .name = entry.name, .shape = entry.shape}});
     Group& group = groups[place->second];
     group.sum.milliseconds += entry.milliseconds;
     group.sum.flops += entry.flops;
@@ -30,8 +32,9 @@ std::vector<Group> group_by_operator_and_shape(const Trace& trace) {
 
 }  // namespace
 
-Json profile_operators(const Trace& trace, int runs) {
-  std::vector<Group> groups = group_by_operator_and_shape(trace);
+Json profile_operators(const Trace& trace, int runs, TraceDetail detail) {
+  const bool by_name = detail == TraceDetail::kDetail;
+  std::vector<Group> groups = group_entries(trace, by_name);
   std::stable_sort(groups.begin(), groups.end(), [](const Group& left, const Group& right) {
     return left.sum.milliseconds > right.sum.milliseconds;
   });
@@ -48,6 +51,7 @@ Json profile_operators(const Trace& trace, int runs) {
          {"ms", rounded(sum.milliseconds / runs)},
          {"percent", total_ms > 0 ? rounded(100 * sum.milliseconds / total_ms) : 0},
          {"gflops", has_rate ? Json(rounded(sum.flops / sum.milliseconds / 1e6)) : Json()}});
+    if (by_name) rows.back()["name"] = sum.name;
   }
   return rows;
 }

@@ -6,9 +6,8 @@
 
 #include "base/resources.h"
 #include "base/stopwatch.h"
-#include "base/text.h"
-#include "models/catalog/catalog.h"
-#include "toolchain/operator_profile.h"
+#include "media/decode.h"
+#include "toolchain/perf_subject.h"
 #include "toolchain/statistics.h"
 
 namespace tapetum {
@@ -36,19 +35,11 @@ void check_count(std::string_view name, int count, int least) {
 void check(const PerfOptions& options) {
   check_count("iterations", options.iterations, 1);
   check_count("warmup", options.warmup, 0);
+  if (options.top_k) check_count("top-k", *options.top_k, 1);
+  if (options.top_k && !options.op_tracing) fail<InputError>("--top-k goes with --op-tracing");
   if (options.duration && !(std::isfinite(*options.duration) && *options.duration > 0)) {
     fail<InputError>("duration must be more than 0 seconds, not {}", *options.duration);
   }
-}
-
-std::vector<Component> choose(std::vector<Component> components, const std::string& role) {
-  if (role.empty()) return components;
-  std::vector<std::string> roles;
-  for (const Component& component : components) {
-    if (component.role == role) return {component};
-    roles.push_back(component.role);
-  }
-  fail<InputError>("the model has no component {}; it has {}", quote(role), join(roles));
 }
 
 Measurement measure(const std::vector<Component>& components, const PerfOptions& options,
@@ -75,15 +66,19 @@ Measurement measure(const std::vector<Component>& components, const PerfOptions&
   return result;
 }
 
-Json trace_operators(const Component& component, int runs, const Cancellation* cancellation) {
+Json trace_operators(const Component& component, const PerfOptions& options, int runs,
+                     const Cancellation* cancellation) {
   Trace trace;
   for (int run = 0; run < runs; ++run) {
     component.session.run(component.sample_inputs, {.cancellation = cancellation, .trace = &trace});
   }
-  return profile_operators(trace, runs);
+  Json rows = profile_operators(trace, runs, options.op_tracing.value_or(TraceDetail::kBasic));
+  if (options.top_k && *options.top_k < std::ssize(rows))
+    rows.erase(rows.begin() + *options.top_k, rows.end());
+  return rows;
 }
 
-void add_timings(Json& report, const Samples& samples) {
+void add_timings(Json& report, const Samples& samples, int64_t batch_size) {
   const Statistics timed = summarise(samples.timed);
   report["latency_ms"] = {{"mean", rounded(timed.mean)},
                           {"min", rounded(timed.min)},
@@ -94,8 +89,9 @@ void add_timings(Json& report, const Samples& samples) {
                           {"p99", rounded(timed.p99)},
                           {"std", rounded(timed.deviation)},
                           {"warmup_mean", rounded(summarise(samples.warmup).mean)}};
-  const double rate = rounded(1000 / timed.mean);
-  report["throughput"] = {{"samples_per_sec", rate}, {"batches_per_sec", rate}};
+  const double rate = 1000 / timed.mean;
+  report["throughput"] = {{"samples_per_sec", rounded(rate * static_cast<double>(batch_size))},
+                          {"batches_per_sec", rounded(rate)}};
   Json& raw = report["raw_samples_ms"];
   for (const double sample : samples.timed) raw.push_back(rounded(sample));
 }
@@ -119,7 +115,8 @@ Json describe_ports(const Component& first, const Component& last) {
   return info;
 }
 
-Json describe_setting(const ModelIdentity& identity, const Placement& placement) {
+Json describe_setting(const PerfSubject& subject, const Placement& placement) {
+  const ModelIdentity& identity = subject.identity;
   return {{"schema_version", kWinmlSchemaVersion},
           {"model", identity.name},
           {"revision", identity.revision.empty() ? Json() : Json(identity.revision)},
@@ -131,19 +128,49 @@ Json describe_setting(const ModelIdentity& identity, const Placement& placement)
             {"device", placement.device},
             {"ep", placement.provider},
             {"precision", name_of(identity.precision)},
-            {"batch_size", 1}}}};
+            {"task", subject.task.empty() ? Json() : Json(subject.task)},
+            {"batch_size", subject.batch_size}}}};
 }
+
+/// The same runs, from reading the image to the mask for a click at its centre.
+Json time_whole_calls(const Sam& sam, const PerfOptions& options, int runs,
+                      const Cancellation* cancellation) {
+  Samples samples;
+  Timing sum;
+  for (int run = 0; run < runs; ++run) {
+    const Stopwatch stopwatch;
+    const Image image = read_image(options.image);
+    sum.decode += stopwatch.elapsed_ms();
+    const Prompt click = {.points = {{static_cast<float>(image.width - 1) / 2,
+                                      static_cast<float>(image.height - 1) / 2}}};
+    const Timing timing = sam.segment(image, {&click, 1}, {.cancellation = cancellation}).timing;
+    samples.timed.push_back(stopwatch.elapsed_ms());
+    sum.preprocess += timing.preprocess;
+    sum.forward += timing.forward;
+    sum.postprocess += timing.postprocess;
+  }
+  Json report = {{"image", options.image},
+                 {"stages_ms",
+                  {{"decode", rounded(sum.decode / runs)},
+                   {"preprocess", rounded(sum.preprocess / runs)},
+                   {"forward", rounded(sum.forward / runs)},
+                   {"postprocess", rounded(sum.postprocess / runs)}}}};
+  add_timings(report, samples, 1);
+  return report;
+}
+
+double peak_mib() { return rounded(static_cast<double>(peak_resident_bytes()) / (1 << 20)); }
 
 }  // namespace
 
 Json measure_performance(const ModelOptions& model, const PerfOptions& options) {
   check(options);
   const Stopwatch loading;
-  std::unique_ptr<Model> loaded = load_model(model);
+  const PerfSubject subject = load_subject(model, options);
   const double load_ms = loading.elapsed_ms();
-  const std::vector<Component> components = choose(loaded->components(), options.component);
-  Json report = describe_setting(loaded->identity(), components.front().session.placement());
-  loaded.reset();  // Frees the components that are not timed.
+  const double load_peak_mib = peak_mib();
+  const std::vector<Component>& components = subject.components;
+  Json report = describe_setting(subject, components.front().session.placement());
 
   const Cancellation* cancellation = model.observer.cancellation;
   const Measurement measurement = measure(components, options, cancellation);
@@ -153,17 +180,23 @@ Json measure_performance(const ModelOptions& model, const PerfOptions& options) 
                                    {"random_weights", model.random_weights}});
   report["model_info"] = describe_ports(components.front(), components.back());
   report["load_ms"] = rounded(load_ms);
-  add_timings(report, measurement.composite);
+  add_timings(report, measurement.composite, subject.batch_size);
   for (size_t i = 0; i < components.size(); ++i) {
     Json& part = report["components"][components[i].role];
     part["model_info"] = describe_ports(components[i], components[i]);
-    add_timings(part, measurement.components[i]);
+    add_timings(part, measurement.components[i], subject.batch_size);
     if (options.op_tracing) {
-      part["operators"] =
-          trace_operators(components[i], std::min(iterations, kMostTracedRuns), cancellation);
+      part["operators"] = trace_operators(components[i], options,
+                                          std::min(iterations, kMostTracedRuns), cancellation);
     }
   }
-  report["peak_rss_mib"] = rounded(static_cast<double>(peak_resident_bytes()) / (1 << 20));
+  if (subject.sam)
+    report["end_to_end"] = time_whole_calls(*subject.sam, options, iterations, cancellation);
+  report["peak_rss_mib"] = peak_mib();
+  if (options.memory) {
+    report["memory"] = {{"peak_after_load_mib", load_peak_mib},
+                        {"peak_after_runs_mib", report["peak_rss_mib"]}};
+  }
   return report;
 }
 

@@ -7,7 +7,9 @@
 #include "models/sam/miniature.h"
 #include "support/errors.h"
 #include "support/sandbox.h"
+#include "toolchain/labelled_pictures.h"
 #include "toolchain/operator_profile.h"
+#include "toolchain/small_graphs.h"
 #include "toolchain/statistics.h"
 
 namespace tapetum::test {
@@ -83,7 +85,7 @@ TEST_F(Perf, ADurationReplacesTheCountButGivesOneRunAtLeast) {
 }
 
 TEST_F(Perf, TracesOperators) {
-  const Json report = measure({.iterations = 2, .warmup = 0, .op_tracing = true});
+  const Json report = measure({.iterations = 2, .warmup = 0, .op_tracing = TraceDetail::kBasic});
   double percent = 0;
   for (const Json& row : report.at("components").at("image-encoder").at("operators")) {
     percent += row.at("percent").get<double>();
@@ -97,6 +99,44 @@ TEST_F(Perf, NeedsWeightsUnlessToldToMakeThemUp) {
   EXPECT_THAT([&] { measure({}); }, Fails<ModelError>("model.safetensors"));
   model.random_weights = true;
   EXPECT_EQ(measure({.iterations = 1, .warmup = 0})["benchmark_info"]["random_weights"], true);
+}
+
+TEST_F(Perf, TimesWholeCallsOnAnImage) {
+  write_picture(folder, "a.png");
+  const Json whole =
+      measure({.iterations = 2, .warmup = 0, .image = folder / "a.png"}).at("end_to_end");
+  EXPECT_EQ(whole.at("raw_samples_ms").size(), 2);
+  EXPECT_EQ(whole.at("stages_ms").size(), 4);
+  EXPECT_THAT([&] { measure({.image = folder / "absent.png"}); }, Fails<InputError>("absent.png"));
+}
+
+TEST_F(Perf, RefusesOptionsThatDoNotSuitAWholeModel) {
+  EXPECT_THAT([&] { measure({.inputs = {.batch_size = 2}}); }, Fails<InputError>("lone .onnx"));
+  EXPECT_THAT([&] { measure({.task = "translation"}); }, Fails<InputError>("mask-generation"));
+}
+
+TEST_F(Perf, SizesALoneGraphsInputsAsAsked) {
+  model.model = write_chain(folder, "free.onnx", "Relu", Dim::symbol("n"), Dim::symbol("width"));
+  const auto shape = [&](const InputOptions& inputs) {
+    return measure(
+               {.iterations = 1, .warmup = 0, .inputs = inputs})["model_info"]["input_shapes"][0]
+        .get<Shape>();
+  };
+  const std::string sizes = folder.write("sizes.json", R"({"width": 7})");
+  EXPECT_EQ(shape({.batch_size = 4, .shape_config = sizes}), (Shape{4, 7}));
+  write_npz(folder / "in.npz",
+            std::vector<NamedTensor>{{"x", Tensor::zeros(DType::kFloat32, {3, 5})}});
+  EXPECT_EQ(shape({.input_data = folder / "in.npz"}), (Shape{3, 5}));
+
+  const Json rates = measure({.iterations = 1, .inputs = {.batch_size = 4}})["throughput"];
+  EXPECT_NEAR(rates["samples_per_sec"], 4 * rates["batches_per_sec"].get<double>(), 0.003);
+  EXPECT_THAT([&] { shape({.batch_size = 0}); }, Fails<InputError>("1 or more"));
+  folder.write("sizes.json", R"({"width": -7})");
+  EXPECT_THAT([&] { shape({.shape_config = sizes}); }, Fails<InputError>("'width' must be"));
+  folder.write("sizes.json", R"({"n": 1000000, "width": 1000000})");
+  EXPECT_THAT([&] { shape({.shape_config = sizes}); }, Fails<InputError>("too large"));
+  model.model = write_chain(folder, "fixed.onnx", "Relu", 1);
+  EXPECT_THAT([&] { shape({.batch_size = 4}); }, Fails<InputError>("fixes its batch size"));
 }
 
 TEST_F(Perf, RefusesBadCountsBeforeLoading) {

@@ -58,6 +58,8 @@ class Kernel {
   /// Arranges the weights for speed and lets the originals go. Called once, before any plan.
   virtual void pack(WeightStore& /*store*/, const Workers& /*workers*/) {}
   virtual Launch plan(const Sizes& sizes) const = 0;
+  /// Whether it only calls the operator's plain reference.
+  virtual bool is_reference() const { return false; }
 
   /// The values whose memory a launch reads, and writes. Weights that it packs are not among them.
   std::vector<Slot> reads;

@@ -82,6 +82,20 @@ Mask draw_truth(const Json& annotation, const Json& image, Size size) {
   return draw_segmentation(field(annotation, "segmentation"), size);
 }
 
+std::optional<Box> labelled_box(const Json& annotation) {
+  const Json& bbox = field(annotation, "bbox");
+  if (bbox.empty()) return std::nullopt;
+  const std::vector<double> box = numbers(bbox, "bbox");
+  const auto is_sane = [](double number) { return std::abs(number) <= kMostImagePixels; };
+  if (box.size() != 4 || !std::all_of(box.begin(), box.end(), is_sane)) {
+    fail<InputError>("bbox must be [x, y, width, height], in pixels");
+  }
+  // Tools that draw only outlines leave zeros here.
+  if (box[2] == 0 || box[3] == 0) return std::nullopt;
+  return Box{static_cast<float>(box[0]), static_cast<float>(box[1]),
+             static_cast<float>(box[0] + box[2]), static_cast<float>(box[1] + box[3])};
+}
+
 class CocoReader {
  public:
   CocoReader(const fs::path& file, const std::string& image_folder)
@@ -167,7 +181,8 @@ class CocoReader {
     return {name, image->second.path,
             [alive = document_, &annotation, record = image->second.record](Size size) {
               return draw_truth(annotation, *record, size);
-            }};
+            },
+            [alive = document_, &annotation] { return labelled_box(annotation); }};
   }
 
   std::string source_;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct LabelledObject {
   std::filesystem::path image;
   /// Its true mask, given the size of the upright image. Throws InputError for a bad label.
   std::function<Mask(Size)> truth;
+  /// The box that its annotator drew, if any. Absent for a format without boxes; throws likewise.
+  std::function<std::optional<Box>()> box;
 };
 
 struct Dataset {

@@ -63,6 +63,13 @@ bool SampleSet::is_usable(const Mask& truth) {
   return false;
 }
 
+Prompt SampleSet::prompt_for(const LabelledObject& object, const Mask& truth,
+                             PythonRandom& random) const {
+  if (mode_ == PromptMode::kPoint) return {.points = {point_prompt(truth, random)}};
+  const auto labelled = object.box && !options_.boxes_from_masks ? object.box() : std::nullopt;
+  return {.box = labelled ? *labelled : box_prompt(truth)};
+}
+
 void SampleSet::choose(bool boxes_allowed) {
   mode_ = options_.prompt_mode.value_or(boxes_allowed ? PromptMode::kBox : PromptMode::kPoint);
   if (mode_ == PromptMode::kBox && !boxes_allowed) {
@@ -80,8 +87,7 @@ void SampleSet::choose(bool boxes_allowed) {
       if (!sizes.contains(image)) sizes.emplace(image, probe_image_file(image).upright_size());
       const Mask truth = sample.object->truth(sizes[image]);
       if (!is_usable(truth)) return;
-      sample.prompt = mode_ == PromptMode::kBox ? Prompt{.box = box_prompt(truth)}
-                                                : Prompt{.points = {point_prompt(truth, random)}};
+      sample.prompt = prompt_for(*sample.object, truth, random);
       chosen[image].push_back(sample);
       ++taken;
     });
@@ -149,6 +155,7 @@ void SampleSet::fail_for_lack_of_samples() const {
 }
 
 Json SampleSet::settings() const {
+  const bool from_labels = dataset_.objects.front().box && !options_.boxes_from_masks;
   return {{"path", options_.location.path},
           {"format", dataset_.format == Dataset::Format::kCoco ? "coco" : "folder"},
           {"split", dataset_.split.empty() ? Json() : Json(dataset_.split)},
@@ -158,6 +165,7 @@ Json SampleSet::settings() const {
           {"seed", options_.seed},
           {"columns_mapping",
            {{"prompt_mode", name_of(mode_)},
+            {"box_source", from_labels ? "label" : "mask"},
             {"min_mask_coverage", least_coverage_},
             {"max_mask_coverage", most_coverage_}}}};
 }

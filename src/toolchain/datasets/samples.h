@@ -10,6 +10,7 @@
 #include "base/observer.h"
 #include "models/sam/prompt.h"
 #include "toolchain/datasets/dataset.h"
+#include "toolchain/datasets/python_random.h"
 
 namespace tapetum {
 
@@ -27,6 +28,8 @@ struct SampleOptions {
   int seed = 42;
   /// Unset means boxes, if the model takes them.
   std::optional<PromptMode> prompt_mode;
+  /// Takes every box from its object's mask, as winml does, even where the labels give one.
+  bool boxes_from_masks = false;
   /// The share of its image that an object must cover.
   std::optional<double> least_coverage;
   std::optional<double> most_coverage;
@@ -73,6 +76,7 @@ class SampleSet {
   std::vector<size_t> candidates() const;
   /// Counts it if it is not.
   bool is_usable(const Mask& truth);
+  Prompt prompt_for(const LabelledObject& object, const Mask& truth, PythonRandom& random) const;
   void visit_image(std::span<const Sample> samples, const Prepare& prepare);
   /// Runs `work`; if it fails, so have `samples`.
   bool attempt(std::span<const Sample> samples, const std::function<void()>& work);

@@ -11,6 +11,8 @@ class ReferenceKernel final : public Kernel {
     for (int i = 0; i < operation_.output_count; ++i) write(lowering, value.sibling(i));
   }
 
+  bool is_reference() const override { return true; }
+
   Launch plan(const Sizes& sizes) const override {
     const auto run = [this, inputs = describe(inputs_, sizes),
                       outputs = describe(writes, sizes)](const Frame& frame) {
