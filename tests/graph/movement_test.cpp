@@ -29,7 +29,7 @@ TEST(Reshape, RefusesImpossibleShapes) {
   EXPECT_REFUSED(op::reshape(x, {-1, -1}), "only one");
   EXPECT_REFUSED(op::reshape(x, {-2, -3}), "at least -1");
   EXPECT_REFUSED(op::reshape(x, {2, 3, 0}), "no axis 2");
-  EXPECT_REFUSED(make_node("Reshape", {x, input({kN}, DType::kInt64)}), "fixed length");
+  EXPECT_FALSE(make_node("Reshape", {x, input({kN}, DType::kInt64)}).info().has_rank);
 }
 
 TEST(Squeeze, AndUnsqueezeChangeAxesOfSizeOne) {
@@ -38,7 +38,7 @@ TEST(Squeeze, AndUnsqueezeChangeAxesOfSizeOne) {
   EXPECT_EQ(shape_text(make_node("Unsqueeze", {input({kN, 3}), op::ints({-1, 1})})),
             "[n, 1, 3, 1]");
   EXPECT_REFUSED(op::squeeze(input({2}), 0), "not of size 1");
-  EXPECT_REFUSED(make_node("Squeeze", {input({kN})}), "n might be 1");
+  EXPECT_FALSE(make_node("Squeeze", {input({kN})}).info().has_rank);
   EXPECT_REFUSED(make_node("Unsqueeze", {input({2}), op::ints({0, -3})}), "named twice");
 }
 

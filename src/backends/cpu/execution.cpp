@@ -95,12 +95,15 @@ Segment Execution::run_branch(const Segment& done) {
 Segment Execution::plan_after(const Segment& done) {
   const size_t step = done.end_step;
   std::vector<TensorInfo> infos = done.infos;
+  // The step that ended the segment may take its size from any data, as NonZero does.
+  const std::vector<Slot>& awaited = schedule_.steps[step].calls[0].inputs;
   for (size_t slot = 0; slot < infos.size(); ++slot) {
     const Slot owner = schedule_.owners[slot];
     if (schedule_.last_reader[owner] < static_cast<int64_t>(step)) tensors_[owner] = {};
     const Tensor& tensor = tensors_[owner];
     const bool may_hold_sizes =
-        tensor && (!is_floating(tensor.dtype()) || tensor.count() <= kSmallTensor);
+        tensor && (!is_floating(tensor.dtype()) || tensor.count() <= kSmallTensor ||
+                   std::count(awaited.begin(), awaited.end(), slot) > 0);
     if (may_hold_sizes && infos[slot]) {
       infos[slot].constant = tensor.reshaped(to_shape(infos[slot].shape).value());
     }

@@ -1,4 +1,7 @@
+#include "graph/operators/matrix.h"
+
 #include <algorithm>
+#include <utility>
 
 #include "graph/operators/families.h"
 #include "graph/operators/fused.h"
@@ -52,27 +55,40 @@ void multiply_matrices(const T* left, const T* right, ProductSizes sizes, T* res
   }
 }
 
-void matmul(const DataArguments& in, Outputs out) {
-  if (out[0].count() == 0) return;
-  const Tensor& left = in[0];
-  const Tensor& right = in[1];
+/// Calls `multiply(sizes, left offset, right offset, output offset)` for each product of a batch.
+template <class Multiply>
+void for_each_product(const Tensor& left, const Tensor& right, const Tensor& output,
+                      Multiply multiply) {
+  if (output.count() == 0) return;
   const ProductSizes sizes{left.rank() > 1 ? left.dim(-2) : 1, left.dim(-1),
                            right.rank() > 1 ? right.dim(-1) : 1};
   const size_t rank = std::max(batch_of(left.shape()).size(), batch_of(right.shape()).size());
-  RowWalk batch(std::span(out[0].shape()).first(rank),
+  RowWalk batch(std::span(output.shape()).first(rank),
                 {broadcast_strides(batch_of(left.shape()), rank),
                  broadcast_strides(batch_of(right.shape()), rank)});
   for (; batch; batch.next()) {
     for (int64_t i = 0; i < batch.length(); ++i) {
-      const int64_t a = (batch.offset(0) + i * batch.step(0)) * sizes.rows * sizes.depth;
-      const int64_t b = (batch.offset(1) + i * batch.step(1)) * sizes.depth * sizes.columns;
-      const int64_t c = (batch.position() + i) * sizes.rows * sizes.columns;
-      visit_number(left.dtype(), [&]<class T>(T) {
-        multiply_matrices(left.data<T>() + a, right.data<T>() + b, sizes,
-                          out[0].mutable_data<T>() + c);
-      });
+      multiply(sizes, (batch.offset(0) + i * batch.step(0)) * sizes.rows * sizes.depth,
+               (batch.offset(1) + i * batch.step(1)) * sizes.depth * sizes.columns,
+               (batch.position() + i) * sizes.rows * sizes.columns);
     }
   }
+}
+
+void matmul(const DataArguments& in, Outputs out) {
+  for_each_product(in[0], in[1], out[0], [&](ProductSizes sizes, int64_t a, int64_t b, int64_t c) {
+    visit_number(in[0].dtype(), [&]<class T>(T) {
+      multiply_matrices(in[0].data<T>() + a, in[1].data<T>() + b, sizes,
+                        out[0].mutable_data<T>() + c);
+    });
+  });
+}
+
+/// In this form compilers use the instruction that multiplies and adds pairs of words.
+int32_t dot_words(const int16_t* left, const int16_t* right, int64_t count) {
+  uint32_t sum = 0;
+  for (int64_t i = 0; i < count; ++i) sum += static_cast<uint32_t>(left[i] * right[i]);
+  return static_cast<int32_t>(sum);
 }
 
 Infos gemm_rule(const ShapeArguments& in) {
@@ -130,6 +146,22 @@ void linear(const DataArguments& in, Outputs out) {
 }
 
 }  // namespace
+
+void multiply_words(const Tensor& left, const Tensor& right, Tensor& output) {
+  Ints order = every_axis(right.rank());
+  if (right.rank() > 1) std::swap(order.end()[-2], order.back());
+  const Tensor columns = transposed(right, order);
+  for_each_product(left, right, output, [&](ProductSizes sizes, int64_t a, int64_t b, int64_t c) {
+    const int16_t* first_column = columns.data<int16_t>() + b;
+    int32_t* result = output.mutable_data<int32_t>() + c;
+    for (int64_t row = 0; row < sizes.rows; ++row) {
+      const int16_t* x = left.data<int16_t>() + a + row * sizes.depth;
+      for (int64_t i = 0; i < sizes.columns; ++i) {
+        *result++ = dot_words(x, first_column + i * sizes.depth, sizes.depth);
+      }
+    }
+  });
+}
 
 Family matrix_family() {
   return {

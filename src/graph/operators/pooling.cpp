@@ -25,15 +25,20 @@ Slides pool_slides(std::span<const Dim> image, const Attributes& attributes) {
   return slides;
 }
 
+Dims pooled_shape(const ShapeArguments& in) {
+  expect_rank_at_least(in[0], 3, "the input");
+  Dims shape{in[0].dim(0), in[0].dim(1)};
+  for (const Slide& slide : pool_slides(std::span(in[0].shape).subspan(2), in.attributes)) {
+    shape.push_back(slide.positions);
+  }
+  return shape;
+}
+
 Infos max_pool_rule(const ShapeArguments& in) {
   const TensorInfo& x = in[0];
   if (x.dtype != DType::kInt8 && x.dtype != DType::kUInt8) expect_floating(x, "the input");
-  expect_rank_at_least(x, 3, "the input");
   flag_attribute(in.attributes, "storage_order");
-  Dims shape{x.dim(0), x.dim(1)};
-  for (const Slide& slide : pool_slides(std::span(x.shape).subspan(2), in.attributes)) {
-    shape.push_back(slide.positions);
-  }
+  const Dims shape = pooled_shape(in);
   Infos outputs{{x.dtype, shape}};
   if (in.output_count > 1) outputs.emplace_back(DType::kInt64, shape);
   return outputs;
@@ -97,6 +102,67 @@ void max_pool(const DataArguments& in, Outputs out) {
   visit_real(in[0].dtype(), [&]<class T>(T) { max_pool_as<T>(in, out); });
 }
 
+Infos average_pool_rule(const ShapeArguments& in) {
+  expect_floating(in[0], "the input");
+  flag_attribute(in.attributes, "count_include_pad");
+  return {{in[0].dtype, pooled_shape(in)}};
+}
+
+/// How many elements each position averages. What ceil_mode adds past the padding never counts.
+Ints window_sizes(Slides slides, int64_t positions, const Attributes& attributes) {
+  if (flag_attribute(attributes, "count_include_pad")) {
+    for (Slide& slide : slides) {
+      slide.image = slide.image + slide.pad_before + slide.pad_after;
+      slide.pad_before = 0;
+    }
+  }
+  Ints sizes(positions);
+  for (const TapRun& run : tap_runs(slides)) {
+    for (int64_t i = 0; i < run.length; ++i) ++sizes[run.position + i];
+  }
+  return sizes;
+}
+
+void average_pool(const DataArguments& in, Outputs out) {
+  if (out[0].count() == 0) return;
+  const Dims shape = to_dims(in[0].shape());
+  const Slides slides = pool_slides(std::span(shape).subspan(2), in.attributes);
+  const std::vector<TapRun> runs = tap_runs(slides);
+  const int64_t plane = AroundAxis(in[0].shape(), 1).inner;
+  const Ints sizes = window_sizes(slides, AroundAxis(out[0].shape(), 1).inner, in.attributes);
+  double* y = out[0].mutable_data<double>();
+  std::fill_n(y, out[0].count(), 0);
+  for (int64_t start = 0; start < in[0].count(); start += plane) {
+    const double* x = in[0].data<double>() + start;
+    for (const TapRun& run : runs) {
+      for (int64_t i = 0; i < run.length; ++i) {
+        y[run.position + i] += x[run.element + i * slides.back().stride];
+      }
+    }
+    for (const int64_t size : sizes) *y++ /= size;
+  }
+}
+
+Infos global_pool_rule(const ShapeArguments& in) {
+  expect_floating(in[0], "the input");
+  expect_rank_at_least(in[0], 2, "the input");
+  Dims shape{in[0].dim(0), in[0].dim(1)};
+  shape.resize(in[0].rank(), 1);
+  return {{in[0].dtype, shape}};
+}
+
+void reduce_planes(std::string_view op, const Tensor& x, Tensor& output) {
+  const Tensor planes = x.reshaped({output.count(), AroundAxis(x.shape(), 1).inner});
+  store(compute(op, {planes, Tensor::vector<int64_t>({1})}), output);
+}
+
+void global_average_pool(const DataArguments& in, Outputs out) {
+  reduce_planes("ReduceMean", in[0], out[0]);
+}
+void global_max_pool(const DataArguments& in, Outputs out) {
+  reduce_planes("ReduceMax", in[0], out[0]);
+}
+
 Attributes fused_pool_attributes(const Attributes& attributes) {
   return required_lists(attributes, {"kernel_shape", "strides", "pads"});
 }
@@ -118,6 +184,9 @@ void fused_max_pool(const DataArguments& in, Outputs out) {
 
 Family pooling_family() {
   return {
+      {"AveragePool", 1, average_pool_rule, in_double<average_pool>},
+      {"GlobalAveragePool", 1, global_pool_rule, global_average_pool},
+      {"GlobalMaxPool", 1, global_pool_rule, global_max_pool},
       {"MaxPool", 1, max_pool_rule, without_halves<max_pool>},
       {fused::kMaxPool, 1, fused_max_pool_rule, fused_max_pool},
   };

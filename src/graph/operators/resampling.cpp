@@ -69,9 +69,7 @@ Ints nearest_indices(const Stretch& stretch, const Sampling& sampling) {
 double filter_weight(double distance, const Sampling& sampling) {
   const double d = std::abs(distance);
   if (sampling.mode == Mode::kLinear) return std::max(1 - d, 0.0);
-  const double a = sampling.cubic_coefficient;
-  if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
-  return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+  return cubic_weight(d, sampling.cubic_coefficient);
 }
 
 Filter make_filter(const Stretch& stretch, const Sampling& sampling) {
@@ -157,6 +155,13 @@ Sampling::Sampling(const Attributes& attributes)
       exclude_outside(flag_attribute(attributes, "exclude_outside")),
       cubic_coefficient(attributes.get<float>("cubic_coeff_a", -0.75F)),
       extrapolation(attributes.get<float>("extrapolation_value", 0)) {}
+
+double cubic_weight(double distance, double coefficient) {
+  const double d = distance;
+  const double a = coefficient;
+  if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
+  return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+}
 
 Filter filter_of(const Stretch& stretch, const Sampling& sampling) {
   if (sampling.mode != Mode::kNearest) return make_filter(stretch, sampling);

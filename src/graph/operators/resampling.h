@@ -51,6 +51,9 @@ struct Tap {
   double weight;
 };
 
+/// Keys's cubic kernel, at a distance that is not negative.
+double cubic_weight(double distance, double coefficient);
+
 /// For each output element, the input elements that it mixes.
 using Filter = std::vector<std::vector<Tap>>;
 

@@ -84,7 +84,9 @@ Slides slide_over(std::span<const Dim> image, std::span<const Dim> kernel,
     if (settings.keeps_size()) {
       slide.positions = divide_up(slide.image, slide.stride);
       slide.pad_before = settings.share_before(reach(slide) - slide.image);
+      slide.pad_after = max(reach(slide) - slide.image, 0) - slide.pad_before;
     } else {
+      slide.pad_after = settings.both_pads(axis) - slide.pad_before;
       slide.positions = count_positions(slide, settings.both_pads(axis),
                                         round_up && settings.auto_pad == AutoPad::kNotSet);
     }

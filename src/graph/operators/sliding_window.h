@@ -16,6 +16,8 @@ struct Slide {
   Dim pad_before;
   int64_t stride = 1;
   int64_t dilation = 1;
+  /// Set by slide_over alone.
+  Dim pad_after;
 
   /// From the first tap to the last, inclusive.
   Dim span() const { return (kernel - 1) * dilation + 1; }

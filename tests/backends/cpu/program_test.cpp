@@ -43,6 +43,15 @@ TEST_F(CpuProgram, SizesMayDependOnData) {
   check({op::relu(make_node("Reshape", {reshaped, shape})), op::sigmoid(early)});
 }
 
+TEST_F(CpuProgram, SizesMayDependOnLargeFloatingPointData) {
+  const Value sparse = op::relu(random({30, 20}));
+  const Value places = op::transpose(make_node("NonZero", {sparse}), {1, 0});
+  const Value positive = make_node("GatherND", {sparse, places});
+  const Value survivors = make_node(
+      "NonMaxSuppression", {random({1, 100, 4}), random({1, 2, 100}), op::ints({50})});
+  check({op::sigmoid(positive), make_node("Unique", {op::reshape(sparse, {-1})}), survivors});
+}
+
 TEST_F(CpuProgram, OutputsMayBeInputsOrConstants) {
   const Value x = random({4, 30});
   check({x, op::reshape(x, {120}), weight({100})}, 0);
