@@ -22,8 +22,11 @@ Placement resolve_placement(const SessionOptions& options) {
   if (!options.provider.empty() && to_lower(options.provider) != "cpu") {
     fail<InputError>("there is no execution provider {}; use cpu", quote(options.provider));
   }
-  return {"cpu", "cpu", Precision::kFp32, std::string(cpu::name_of(cpu::default_isa())),
-          Workers(options.threads).threads()};
+  const cpu::Isa isa = cpu::target_for(cpu::default_isa(), options.precision).isa;
+  const bool narrow =
+      options.precision == Precision::kBf16 || options.precision == Precision::kInt8;
+  return {"cpu", "cpu", narrow ? options.precision : Precision::kFp32,
+          std::string(cpu::name_of(isa)), Workers(options.threads).threads()};
 }
 
 struct Session::Recorder {
@@ -47,8 +50,9 @@ Session::Session(Graph graph, const SessionOptions& options)
   }
   if (options.keep == Keep::kOnlyGraph) return;
   try {
-    program_ =
-        cpu::compile(optimise(std::move(graph)), cpu::default_isa(), Workers(placement_.threads));
+    program_ = cpu::compile(optimise(std::move(graph)),
+                            cpu::target_for(cpu::default_isa(), placement_.precision),
+                            Workers(placement_.threads));
   } catch (const std::bad_alloc&) {
     throw ModelError("there is not enough memory to load the model");
   }

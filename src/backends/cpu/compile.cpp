@@ -1,10 +1,12 @@
 #include "backends/cpu/compile.h"
 
 #include <algorithm>
+#include <array>
 #include <list>
 #include <mutex>
 
 #include "backends/cpu/execution.h"
+#include "backends/cpu/pool_in_cells.h"
 #include "compiler/optimise.h"
 #include "graph/branches.h"
 
@@ -23,7 +25,7 @@ class CpuProgram final : public Program {
                           Trace* trace) const override {
     const std::shared_ptr<const Segment> plan = plan_for(inputs, workers.threads());
     std::unique_ptr<Buffer> arena = take_arena();
-    std::vector<Tensor> outputs = Execution(schedule_, inputs, arena, workers, trace).run(*plan);
+    std::vector<Tensor> outputs = Execution(schedule_, inputs, arena, *results_, workers, trace).run(*plan);
     const std::lock_guard lock(mutex_);
     idle_arenas_.push_back(std::move(arena));
     return outputs;
@@ -73,6 +75,8 @@ class CpuProgram final : public Program {
 
   WeightStore weights_;
   Schedule schedule_;
+  /// One run's outputs, which its caller has often let go by the next.
+  std::shared_ptr<BufferPool> results_ = std::make_shared<BufferPool>(schedule_.outputs.size());
   mutable std::mutex mutex_;
   mutable std::list<RecentPlan> recent_;
   mutable std::vector<std::unique_ptr<Buffer>> idle_arenas_;
@@ -80,14 +84,16 @@ class CpuProgram final : public Program {
 
 }  // namespace
 
-std::unique_ptr<Program> compile(Graph graph, Isa isa, const Workers& workers) {
-  Schedule schedule = make_schedule(graph, isa);
+std::unique_ptr<Program> compile(Graph graph, const Target& target, const Workers& workers) {
+  constexpr std::array<Rule, 1> kRules = {pool_in_cells};
+  graph = rewrite(std::move(graph), kRules);
+  Schedule schedule = make_schedule(graph, target);
   graph = {};
   for (Step& step : schedule.steps) {
     // Taken out of the step, so that the branches' weights are freed once they are packed.
     if (const auto branches = std::move(step.calls[0].operation.branches)) {
-      step.if_true = compile(optimise(branches->if_true), isa, workers);
-      step.if_false = compile(optimise(branches->if_false), isa, workers);
+      step.if_true = compile(optimise(branches->if_true), target, workers);
+      step.if_false = compile(optimise(branches->if_false), target, workers);
     }
   }
   return std::make_unique<CpuProgram>(std::move(schedule), workers);

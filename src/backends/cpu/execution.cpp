@@ -9,9 +9,9 @@
 namespace tapetum::cpu {
 
 Execution::Execution(const Schedule& schedule, std::span<const Tensor> inputs,
-                     std::unique_ptr<Buffer>& arena, const Workers& workers, Trace* trace)
+                     std::unique_ptr<Buffer>& arena, BufferPool& results, const Workers& workers, Trace* trace)
     : schedule_(schedule),
-      arena_(arena),
+      arena_(arena), results_(results),
       workers_(workers),
       trace_(trace),
       addresses_(schedule.owners.size()),
@@ -57,7 +57,9 @@ void Execution::run_segment(const Segment& segment) {
   for (const Slot slot : segment.known) hold(slot, segment.infos[slot].constant);
   for (const Slot slot : segment.lasting) {
     const TensorInfo& info = segment.infos[slot];
-    hold(slot, Tensor(info.dtype, to_shape(info.shape).value()));
+    const Shape shape = to_shape(info.shape).value();
+    const auto buffer = results_.take(element_count(shape) * size_of(info.dtype));
+    hold(slot, Tensor(info.dtype, shape, buffer->data(), buffer));
   }
   for (const auto& [launch, offset] : segment.launches) run_launch(launch, arena_->data() + offset);
 }

@@ -26,7 +26,7 @@ std::pair<Treatment, std::string_view> treatment_of(const Call& call, const Step
 }
 
 void explain_into(std::vector<NodeTreatment>& nodes, const Graph& graph, Isa isa) {
-  const Schedule schedule = make_schedule(graph, isa);
+  const Schedule schedule = make_schedule(graph, {isa});
   for (const Step& step : schedule.steps) {
     for (const Call& call : step.calls) {
       const Operation& operation = call.operation;

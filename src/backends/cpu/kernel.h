@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/cpu/isa.h"
+#include "backends/cpu/format.h"
 #include "backends/cpu/slots.h"
 #include "backends/cpu/weight_store.h"
 #include "compiler/program.h"
@@ -12,9 +12,8 @@
 namespace tapetum::cpu {
 
 /// What a kernel is built from.
-struct Lowering {
+struct Lowering : Target {
   const Slots& slots;
-  Isa isa;
 };
 
 /// What a kernel is planned for: the sizes of one run.

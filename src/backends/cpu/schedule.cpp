@@ -36,7 +36,8 @@ std::vector<Group> group_nodes(const Graph& graph) {
     bool joins =
         has_ranks && latest >= 0 && groups[latest].is_pipeline && (by_rows || is_reshaping(value));
     for (size_t i = 0; joins && i < inputs.size(); ++i) {
-      joins = group_making(inputs[i]) != latest || reads_same_row(value, i);
+      joins = group_making(inputs[i]) != latest ||
+              (reads_same_row(value, i) && !ends_pipeline(inputs[i]));
     }
     if (!joins) groups.push_back({{}, by_rows});
     const int64_t group = joins ? latest : static_cast<int64_t>(groups.size()) - 1;
@@ -64,9 +65,9 @@ std::unique_ptr<Kernel> lower_node(const Value& value, const Lowering& lowering)
 
 }  // namespace
 
-Schedule make_schedule(const Graph& graph, Isa isa) {
+Schedule make_schedule(const Graph& graph, const Target& target) {
   const Slots slots(graph);
-  const Lowering lowering{slots, isa};
+  const Lowering lowering{target, slots};
   const std::vector<Group> groups = group_nodes(graph);
 
   Schedule schedule;

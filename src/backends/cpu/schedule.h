@@ -38,6 +38,6 @@ struct Schedule {
 };
 
 /// Fuses nodes and chooses their kernels.
-Schedule make_schedule(const Graph& graph, Isa isa);
+Schedule make_schedule(const Graph& graph, const Target& target);
 
 }  // namespace tapetum::cpu

@@ -24,8 +24,9 @@ class CpuTest : public testing::Test, protected Sample {
     const std::vector<Tensor> expected = evaluate(built, data);
     Trace trace;
     for (const cpu::Isa isa : cpu::supported_isas()) {
+      if (precision == Precision::kBf16 && !cpu::can_multiply(isa, cpu::Format::kBf16)) continue;
       SCOPED_TRACE(std::string(cpu::name_of(isa)) + "\n" + to_string(built));
-      const auto program = cpu::compile(built, isa, Workers(2));
+      const auto program = cpu::compile(built, cpu::target_for(isa, precision), Workers(2));
       trace.clear();
       const std::vector<Tensor> alone = program->run(data, Workers(1), &trace);
       const std::vector<Tensor> shared = program->run(data, Workers(3), nullptr);
@@ -40,6 +41,8 @@ class CpuTest : public testing::Test, protected Sample {
     for (const TraceEntry& entry : trace) names.push_back(entry.op);
     return names;
   }
+
+  Precision precision = Precision::kFp32;
 };
 
 }  // namespace tapetum::test

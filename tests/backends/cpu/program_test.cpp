@@ -19,7 +19,7 @@ TEST_F(CpuProgram, RunsAtAHundredRowCountsWithoutItsGraphOrWeights) {
     return graph({op::add(x, op::attention(qkv[0], qkv[1], qkv[2], {.heads = 2}))});
   };
   const Graph original = build(matrix.clone());
-  const auto program = cpu::compile(build(matrix), cpu::default_isa(), Workers(2));
+  const auto program = cpu::compile(build(matrix), {cpu::default_isa()}, Workers(2));
   // Packing again would read these.
   std::fill_n(matrix.mutable_data<float>(), matrix.count(), 0.0F);
 
@@ -59,7 +59,7 @@ TEST_F(CpuProgram, OutputsMayBeInputsOrConstants) {
 
 TEST_F(CpuProgram, OutputsSurviveLaterAndConcurrentRuns) {
   const Graph built = graph({op::linear(op::softmax(random({300, 16}), 0), weight({9, 16}))});
-  const auto program = cpu::compile(built, cpu::default_isa(), Workers(1));
+  const auto program = cpu::compile(built, {cpu::default_isa()}, Workers(1));
   std::vector<std::vector<Tensor>> given(8);
   std::vector<Tensor> results(given.size());
   std::vector<std::thread> threads;
@@ -75,7 +75,7 @@ TEST_F(CpuProgram, OutputsSurviveLaterAndConcurrentRuns) {
 TEST_F(CpuProgram, RefusesARunLargerThanMemory) {
   const Value shape = input(Tensor::vector<int64_t>({1 << 22, 1 << 22}));
   const auto program =
-      cpu::compile(graph({op::expand(op::scalar(1), shape)}), cpu::default_isa(), Workers(1));
+      cpu::compile(graph({op::expand(op::scalar(1), shape)}), {cpu::default_isa()}, Workers(1));
   EXPECT_THAT([&] { program->run(data, Workers(1), nullptr); }, Fails<InferenceError>("of memory"));
 }
 

@@ -64,6 +64,19 @@ TEST_F(RowStages, MaxPool) {
   }
 }
 
+TEST_F(RowStages, PoolingEndsTheProductsPipeline) {
+  for (const int64_t height : {2, 30}) {
+    const Value x = random({2, height, 18, 10});
+    const auto pooled = [&] {
+      return make_node(
+          fused::kMaxPool, {op::linear(x, weight({21, 10}))},
+          {{"kernel_shape", Ints{2, 3}}, {"strides", Ints{2, 3}}, {"pads", Ints(4, 0)}});
+    };
+    EXPECT_EQ(check({op::add(op::relu(pooled()), pooled())}),
+              (Names{"Transpose", "Linear", "MaxPool", "Linear", "MaxPool", "Relu", "Add"}));
+  }
+}
+
 TEST_F(RowStages, Resize) {
   for (const char* mode : {"nearest", "linear", "cubic"}) {
     const Value y = make_node("Resize", {random({2, 5, 9, 19}), {}, {}, op::ints({11, 4})},

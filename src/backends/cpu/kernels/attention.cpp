@@ -5,6 +5,7 @@
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/token_windows.h"
 #include "backends/cpu/odometer.h"
+#include "backends/cpu/simd/lookahead.h"
 #include "backends/cpu/simd/vectors.h"
 #include "compiler/patterns.h"
 #include "graph/operators/fused.h"
@@ -22,7 +23,7 @@ struct PositionTable {
     if (!original) return;
     const int64_t keys = original.dim(1);
     const int64_t width = original.dim(2);
-    const int64_t padded_keys = round_up(keys, attention_routines(isa).lanes);
+    const int64_t padded_keys = round_up(keys, attention_routines(isa, Format::kFp32).lanes);
     stride = width * padded_keys;
     float* const table = store.allocate<float>(original.dim(0) * stride);
     std::fill_n(table, original.dim(0) * stride, 0.0F);
@@ -112,11 +113,11 @@ class AttentionPlan {
     return threads_ * scratch_bytes_ + (shares_keys_ ? groups_at_once() : threads_) * packed_bytes_;
   }
 
-  TraceEntry entry(const std::string& name) const {
+  TraceEntry entry(const std::string& label, const std::string& name) const {
     const double flops =
         2.0 * static_cast<double>(batch_ * setup_.heads * queries_.tokens()) *
         static_cast<double>(shape_.keys * (shape_.head_width + shape_.value_width));
-    return {"Attention", name,
+    return {label, name,
             size_label(Shape{groups_, queries_.window_tokens(), shape_.keys, shape_.head_width}), 0,
             flops};
   }
@@ -192,6 +193,9 @@ class AttentionPlan {
                 head * shape_.head_width;
       values[i] = (inside ? value + token * value_channels : padding(setup_.value_padding)) +
                   head * shape_.value_width;
+      // Asking for all at once overlaps their journeys from memory.
+      prefetch(keys[i], shape_.head_width);
+      prefetch(values[i], shape_.value_width);
       if (++column == keys_.window_width) {
         column = 0;
         ++row;
@@ -225,6 +229,8 @@ class AttentionPlan {
               ? nullptr
               : mask + item * mask_strides_[0] + head * mask_strides_[1] + token * mask_strides_[2],
           setup_.row_table.for_query(row), setup_.column_table.for_query(column)};
+      prefetch(panel[count - 1].vector, shape_.head_width);
+      prefetch(panel[count - 1].result, shape_.value_width);
       if (++column == window.columns) {
         column = 0;
         ++row;
@@ -263,7 +269,10 @@ class AttentionKernel final : public Kernel {
   AttentionKernel(const Value& node, const Lowering& lowering)
       : isa_(lowering.isa),
         name_(node_name(node)),
-        setup_{attention_routines(isa_),
+        label_(lowering.other == Format::kFp32
+                   ? "Attention"
+                   : fmt::format("Attention {}", name_of(lowering.other))),
+        setup_{attention_routines(isa_, lowering.other),
                node.attributes().get<int64_t>("heads"),
                node.attributes().get<float>("scale"),
                node.attributes().get<Ints>("query_window", {}),
@@ -285,12 +294,13 @@ class AttentionKernel final : public Kernel {
 
   Launch plan(const Sizes& sizes) const override {
     const AttentionPlan plan(setup_, sizes);
-    return {plan, plan.workspace_bytes(), {plan.entry(name_)}};
+    return {plan, plan.workspace_bytes(), {plan.entry(label_, name_)}};
   }
 
  private:
   Isa isa_;
   std::string name_;
+  std::string label_;
   AttentionSetup setup_;
 };
 

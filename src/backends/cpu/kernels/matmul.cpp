@@ -41,7 +41,7 @@ class MatMulKernel final : public Kernel {
     // Enough rows to repay the packing, and as many panels as stay in the second-level cache.
     constexpr int64_t kTaskRows = 240;
     constexpr int64_t kPackedFloats = 32 << 10;
-    const int64_t panel_width = product_routines(isa_).panel_width;
+    const int64_t panel_width = product_routines(isa_, Format::kFp32).panel_width;
     const int64_t task_columns =
         std::max<int64_t>(1, kPackedFloats / panel_width / std::max<int64_t>(depth, 32)) *
         panel_width;
@@ -57,7 +57,7 @@ class MatMulKernel final : public Kernel {
         const int64_t width = std::min(task_columns, columns - column);
         const float* const stored = frame.at<float>(right_) + Odometer(right, matrix).offset();
         float* const packed = reinterpret_cast<float*>(frame.workspace) + seat * seat_floats;
-        const PanelPacker packer(isa_, depth, width);
+        const PanelPacker packer(isa_, Format::kFp32, depth, width);
         for (int64_t panel = 0; panel < packer.panels(); ++panel) {
           if (transposed_) {
             packer.pack_transposed({stored + column * depth, depth}, panel, packed);
@@ -65,15 +65,16 @@ class MatMulKernel final : public Kernel {
             packer.pack({stored + column, columns}, panel, packed);
           }
         }
-        product_routines(isa_).multiply(
-            {.rows = std::min(kTaskRows, rows - row),
-             .depth = depth,
-             .columns = width,
-             .left = {frame.at<float>(left_) + Odometer(left, matrix).offset() + row * depth,
-                      depth},
-             .panels = packed,
-             .out = {frame.at<float>(output_) + (matrix * rows + row) * columns + column,
-                     columns}});
+        product_routines(isa_, Format::kFp32)
+            .multiply(
+                {.rows = std::min(kTaskRows, rows - row),
+                 .depth = depth,
+                 .columns = width,
+                 .left = {frame.at<float>(left_) + Odometer(left, matrix).offset() + row * depth,
+                          depth},
+                 .panels = packed,
+                 .out = {frame.at<float>(output_) + (matrix * rows + row) * columns + column,
+                         columns}});
       });
     };
     const double flops =

@@ -1,9 +1,11 @@
 #include "backends/cpu/rows/pipeline.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 
 #include "backends/cpu/odometer.h"
+#include "backends/cpu/pool_in_cells.h"
 #include "backends/cpu/rows/pipeline_kernel.h"
 #include "backends/cpu/rows/stages.h"
 #include "compiler/patterns.h"
@@ -45,10 +47,21 @@ class StageList {
       }
     }
     // Backwards, so that a product goes with the last node that it can absorb.
+    std::unordered_map<Value, FusedProduct> products;
+    std::unordered_set<Value> absorbed;
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      if (!is_reshaping(*node) && !absorbed_.contains(*node)) add(*node);
+      const auto match = absorbed.contains(*node) ? std::nullopt : match_product(*node);
+      if (!match) continue;
+      products.emplace(*node, *match);
+      absorbed.insert({match->product, match->activation});
     }
-    std::reverse(stages_.begin(), stages_.end());
+    for (const Value& node : nodes) {
+      if (const auto found = products.find(node); found != products.end()) {
+        add_product(found->second);
+      } else if (!is_reshaping(node) && !absorbed.contains(node)) {
+        stages_.push_back(single_stage(node));
+      }
+    }
   }
 
   std::vector<std::unique_ptr<Stage>> take() { return std::move(stages_); }
@@ -81,18 +94,22 @@ class StageList {
     return std::nullopt;
   }
 
-  void add(const Value& value) {
-    const auto match = match_product(value);
-    if (!match) {
-      stages_.push_back(single_stage(value));
-      return;
+  void add_product(const FusedProduct& nodes) {
+    const Value& product = nodes.product;
+    Slot left = lowering_.slots[product.operand(0)];
+    if (product.is(fused::kConv)) {
+      left = --spare_slot_;
+      stages_.push_back(patch_stage(product, left, lowering_));
     }
-    const Value& product = match->product;
-    absorbed_.insert({product, match->activation});
-    const bool is_conv = product.is(fused::kConv);
-    const Slot left = is_conv ? --spare_slot_ : lowering_.slots[product.operand(0)];
-    stages_.push_back(product_stage(*match, left, lowering_));
-    if (is_conv) stages_.push_back(patch_stage(product, left, lowering_));
+    if (const Format format = format_of(product, lowering_); format != Format::kFp32) {
+      const auto [narrowed, is_new] = narrowed_.try_emplace({left, format}, --spare_slot_);
+      const Tensor& weight = product.operand(1).tensor();
+      if (is_new)
+        stages_.push_back(narrow_stage(left, narrowed->second, weight.count() / weight.dim(0),
+                                       format, lowering_.isa));
+      left = narrowed->second;
+    }
+    stages_.push_back(product_stage(nodes, left, lowering_));
   }
 
   std::unique_ptr<Stage> single_stage(const Value& value) const {
@@ -102,13 +119,15 @@ class StageList {
     if (value.is("Softmax")) return softmax_stage(value, lowering_);
     if (value.is("Transpose")) return shuffle_stage(value, lowering_);
     if (value.is("Resize")) return resize_stage(value, lowering_);
-    return max_pool_stage(value, lowering_);
+    return ends_pipeline(value) ? row_pool_stage(value, lowering_)
+                                : max_pool_stage(value, lowering_);
   }
 
   FunctionRef<bool(const Value&)> is_read_;
   const Lowering& lowering_;
   std::unordered_map<Value, int> readers_;
-  std::unordered_set<Value> absorbed_;
+  /// Products that read the same rows convert them once.
+  std::map<std::pair<Slot, Format>, Slot> narrowed_;
   /// Values that only a pipeline has are numbered downwards.
   Slot spare_slot_ = kNoSlot;
   std::vector<std::unique_ptr<Stage>> stages_;
@@ -127,14 +146,17 @@ bool works_by_rows(const Value& value) {
          is_row_resize(value);
 }
 
+bool ends_pipeline(const Value& value) { return pooled_rows(value) > 0; }
+
 bool reads_same_row(const Value& value, size_t input) {
   const Value& operand = value.operand(input);
   if (operand.rank() == 0 || value.rank() == 0) return false;
   if (binary_function(value) || (is_reshaping(value) && input == 0)) {
     return operand.dim(-1) == value.dim(-1) && product(operand.shape()) == product(value.shape());
   }
-  return input == 0 && (unary_function(value) || value.is(fused::kLinear) ||
-                        value.is("LayerNormalization") || value.is("Softmax"));
+  return input == 0 &&
+         (unary_function(value) || value.is(fused::kLinear) || value.is("LayerNormalization") ||
+          value.is("Softmax") || ends_pipeline(value));
 }
 
 std::unique_ptr<Kernel> lower_pipeline(std::span<const Value> nodes,
@@ -142,7 +164,8 @@ std::unique_ptr<Kernel> lower_pipeline(std::span<const Value> nodes,
                                        const Lowering& lowering) {
   std::vector<Slot> results;
   for (const Value& node : nodes) {
-    if (!is_reshaping(node) && is_read(node)) results.push_back(lowering.slots[node]);
+    if (!is_reshaping(node) && (is_read(node) || ends_pipeline(node)))
+      results.push_back(lowering.slots[node]);
   }
   return make_pipeline_kernel(StageList(nodes, is_read, lowering).take(), results, lowering);
 }

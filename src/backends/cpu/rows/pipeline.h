@@ -14,7 +14,10 @@ namespace tapetum::cpu {
 /// Whether the node can be a stage of a pipeline.
 bool works_by_rows(const Value& value);
 
-/// Whether each row of `value` needs no other row of that input than the one of the same number.
+/// Whether the node has fewer rows than its pipeline, so that no stage can follow it.
+bool ends_pipeline(const Value& value);
+
+/// Whether a block of `value`'s rows needs no other rows of that input than the block's own.
 bool reads_same_row(const Value& value, size_t input);
 
 /// `nodes` are in order, and are reshapes or work by rows. `is_read` says which are needed later.

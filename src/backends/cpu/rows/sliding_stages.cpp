@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/cpu/pool_in_cells.h"
 #include "backends/cpu/rows/node_stage.h"
 #include "backends/cpu/rows/stages.h"
 
@@ -136,7 +137,36 @@ class MaxPoolStage final : public NodeStage {
   Slider slider_;
 };
 
+class RowPoolStage final : public NodeStage {
+ public:
+  RowPoolStage(const Value& value, const Lowering& lowering)
+      : NodeStage(value, lowering), run_(pooled_rows(value)) {
+    row_inputs = {lowering.slots[value.operand(0)]};
+    rows_per_result = run_;
+  }
+
+  StageLaunch plan(const StageSizes& at) const override {
+    return launch(at, [this, in = at.inputs[0]](const Block& block) {
+      const ConstRows rows = block[in];
+      for (int64_t row = 0; row < block.count; row += run_) {
+        float* const out = block.frame.at<float>(output) + (block.first + row) / run_ * in.width;
+        for (int64_t i = 1; i < run_; ++i) {
+          routines_.binary(Binary::kMax, {i == 1 ? rows.row(row) : out}, {rows.row(row + i)}, out,
+                           in.width);
+        }
+      }
+    });
+  }
+
+ private:
+  int64_t run_;
+};
+
 }  // namespace
+
+std::unique_ptr<Stage> row_pool_stage(const Value& value, const Lowering& lowering) {
+  return std::make_unique<RowPoolStage>(value, lowering);
+}
 
 std::unique_ptr<Stage> patch_stage(const Value& conv, Slot patches, const Lowering& lowering) {
   return std::make_unique<PatchStage>(conv, patches, lowering);

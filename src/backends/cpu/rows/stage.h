@@ -30,6 +30,8 @@ struct Block {
   /// Which of the stage's parts to compute.
   int64_t first_part;
   int64_t end_part;
+  /// What the next block will need. May be null.
+  Lookahead* lookahead = nullptr;
 
   Rows operator[](const Register& place) const {
     if (place.slot == kNoSlot) return {};
@@ -71,6 +73,10 @@ class Stage {
   Slot output = kNoSlot;
   /// The output's width if no tensor has its shape, which keeps it in scratch memory; else 0.
   int64_t own_width = 0;
+  /// How many of the pipeline's rows make one of the output's.
+  int64_t rows_per_result = 1;
+  /// It is fastest on a multiple of this many rows.
+  int64_t tile_rows = 1;
 };
 
 }  // namespace tapetum::cpu

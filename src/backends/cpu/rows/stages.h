@@ -22,12 +22,18 @@ struct FusedProduct {
   Value result;
 };
 
-/// `left` holds the rows to multiply.
+Format format_of(const Value& product, const Target& target);
+/// `left` holds the rows to multiply, already in the product's format.
 std::unique_ptr<Stage> product_stage(const FusedProduct& nodes, Slot left,
                                      const Lowering& lowering);
+/// Converts rows of `depth` floats to a narrower format.
+std::unique_ptr<Stage> narrow_stage(Slot wide, Slot narrow, int64_t depth, Format format, Isa isa);
 /// Copies out the patch under each output pixel of a Conv, into `patches`.
 std::unique_ptr<Stage> patch_stage(const Value& conv, Slot patches, const Lowering& lowering);
 std::unique_ptr<Stage> max_pool_stage(const Value& value, const Lowering& lowering);
+
+/// A MaxPool for which pooled_rows is not 0.
+std::unique_ptr<Stage> row_pool_stage(const Value& value, const Lowering& lowering);
 
 std::unique_ptr<Stage> unary_stage(const Value& value, const Lowering& lowering);
 std::unique_ptr<Stage> binary_stage(const Value& value, const Lowering& lowering);

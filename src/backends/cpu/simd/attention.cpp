@@ -29,50 +29,104 @@ int64_t block_keys(const AttentionShape& shape) {
   return std::max<int64_t>(kTileRows, round_up(ceil_div(shape.keys, blocks), kTileRows));
 }
 
-/// One block of a packed head: keys as [key][head width], then values as
-/// [group of kTileRows channels][key][channel], so that both stream in the order they are read.
+/// How many elements share a word.
+template <Format kFormat>
+constexpr int kPerWord = kFormat == Format::kBf16 ? 2 : 1;
+
+/// Up to a vector of words, from the next of `count` floats times `scale`.
+template <Format kFormat>
+HWY_INLINE Vec load_words(const float* from, int64_t count, Vec scale) {
+  const Vec first = hn::Mul(load(from, count), scale);
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (kFormat == Format::kBf16) {
+    return to_bf16(first,
+                   count > kLanes ? hn::Mul(load(from + kLanes, count - kLanes), scale) : zero());
+  }
+#endif
+  return first;
+}
+
+/// One block of a packed head: keys as [key][word], then values as [group of kTileRows
+/// channels][level][channel], so that both stream in the order they are read. A level is one key,
+/// or in bf16 a pair of them.
+template <Format kFormat>
 struct Block {
   Block(const AttentionShape& shape, int64_t first_key)
       : first(first_key),
         count(std::min(block_keys(shape), shape.keys - first)),
-        keys(first * floats_per_key(shape)),
-        values(keys + round_up(count, kTileRows) * shape.head_width) {}
+        levels(ceil_div(count, kPerWord<kFormat>)),
+        keys(first * words_per_key(shape)),
+        values(keys + round_up(count, kTileRows) * key_words(shape)) {}
 
-  static int64_t floats_per_key(const AttentionShape& shape) {
-    return shape.head_width + round_up(shape.value_width, kTileRows);
+  static int64_t key_words(const AttentionShape& shape) {
+    return ceil_div(shape.head_width, kPerWord<kFormat>);
+  }
+
+  static int64_t words_per_key(const AttentionShape& shape) {
+    return key_words(shape) + round_up(shape.value_width, kTileRows) / kPerWord<kFormat>;
   }
 
   int64_t first;
   int64_t count;
+  int64_t levels;
   int64_t keys;
   int64_t values;
 };
 
+template <Format kFormat>
 size_t packed_bytes(const AttentionShape& shape) {
-  return round_up(shape.keys, kTileRows) * Block::floats_per_key(shape) * sizeof(float);
+  return round_up(shape.keys, kTileRows) * Block<kFormat>::words_per_key(shape) * sizeof(float);
 }
 
+template <Format kFormat>
+HWY_INLINE Vec value_words(const float* const* values, int64_t level, [[maybe_unused]] int64_t keys,
+                           int64_t channel, int64_t count) {
+  const Vec first = load(values[level * kPerWord<kFormat>] + channel, count);
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (kFormat == Format::kBf16) {
+    return pair_rounded(
+        first, 2 * level + 1 < keys ? load(values[2 * level + 1] + channel, count) : zero());
+  }
+#endif
+  return first;
+}
+
+template <Format kFormat>
 void pack_block(const AttentionShape& shape, int64_t first, const float* const* keys,
                 const float* const* values, std::byte* packed) {
-  const Block block(shape, first);
+  const Block<kFormat> block(shape, first);
   const int64_t width = shape.head_width;
+  const int64_t words = block.key_words(shape);
   float* const packed_keys = reinterpret_cast<float*>(packed) + block.keys;
-  float* const packed_values = reinterpret_cast<float*>(packed) + block.values;
   // The last key fills its tile, which leaves the tile's largest score as it was.
   for (int64_t key = 0; key < round_up(block.count, kTileRows); ++key) {
     const float* from = keys[std::min(key, block.count - 1)];
-    for (int64_t i = 0; i < width; i += kLanes) {
-      store(load(from + i, width - i), packed_keys + key * width + i, width - i);
+    for (int64_t word = 0; word < words; word += kLanes) {
+      const int64_t at = word * kPerWord<kFormat>;
+      store(load_words<kFormat>(from + at, width - at, splat(1)), packed_keys + key * words + word,
+            words - word);
     }
   }
-  const int64_t whole = shape.value_width / kTileRows * kTileRows;
-  for (int64_t key = 0; key < block.count; ++key) {
-    float* const to = packed_values + key * kTileRows;
-    for (int64_t channel = 0; channel < whole; channel += kTileRows) {
-      std::memcpy(to + channel * block.count, values[key] + channel, kTileRows * sizeof(float));
-    }
-    for (int i = 0; whole < shape.value_width && i < kTileRows; ++i) {
-      to[whole * block.count + i] = whole + i < shape.value_width ? values[key][whole + i] : 0;
+
+  constexpr int kStep = std::max(kLanes, kTileRows);
+  const int64_t channels = shape.value_width;
+  float* const packed_values = reinterpret_cast<float*>(packed) + block.values;
+  for (int64_t level = 0; level < block.levels; ++level) {
+    for (int64_t channel = 0; channel < channels; channel += kStep) {
+      HWY_ALIGN float groups[kStep];
+      TAPETUM_UNROLL
+      for (int i = 0; i < kStep; i += kLanes) {
+        const int64_t left = channels - channel - i;
+        store(
+            left > 0 ? value_words<kFormat>(values, level, block.count, channel + i, left) : zero(),
+            groups + i);
+      }
+      TAPETUM_UNROLL
+      for (int i = 0; i < kStep; i += kTileRows) {
+        if (channel + i >= channels) break;
+        std::memcpy(packed_values + (channel + i) * block.levels + level * kTileRows, groups + i,
+                    kTileRows * sizeof(float));
+      }
     }
   }
 }
@@ -98,8 +152,10 @@ size_t scratch_bytes(const AttentionShape& shape) {
 }
 
 /// Attention for up to kVectors vectors of queries. Scores are kept as base-2 logarithms.
-template <int kVectors>
+template <Format kFormat, int kVectors>
 class Panel {
+  using KeyBlock = Block<kFormat>;
+
  public:
   Panel(const AttentionShape& shape, const Query* queries, int count, float* scratch)
       : shape_(shape), queries_(queries), count_(count) {
@@ -124,8 +180,12 @@ class Panel {
     }
     const int64_t step = block_keys(shape_);
     for (int64_t first = 0; first < shape_.keys; first += step) {
-      const Block block(shape_, first);
-      score(block, packed + block.keys);
+      const KeyBlock block(shape_, first);
+      if (shape_.key_rows > 0) {
+        score<true>(block, packed + block.keys);
+      } else {
+        score<false>(block, packed + block.keys);
+      }
       if (queries_[0].mask != nullptr) add_mask(block);
       exponentiate(block);
       mix(block, packed + block.values);
@@ -136,6 +196,18 @@ class Panel {
  private:
   static constexpr int kWidth = kVectors * kLanes;
 
+  /// Adds at least one level to a tile. `rows` are the next of the packed head, which is read in
+  /// order, so this also asks for what comes a few tiles later.
+  template <int kStep>
+  static HWY_INLINE void accumulate(Tile<kFormat, kTileRows, kVectors>& tile, const float* const (&rows)[kTileRows], const float* panel, int64_t levels) {
+    constexpr int64_t kAhead = 1024;
+    int64_t level = 0;
+    do {
+      tile.accumulate(rows, level * kStep, panel + level * kWidth);
+      __builtin_prefetch(rows[0] + kAhead + level * kTileRows);
+    } while (++level < levels);
+  }
+
   /// The last query fills the spare lanes.
   HWY_INLINE const Query& query(int v, int lane) const {
     return queries_[std::min(v * kLanes + lane, count_ - 1)];
@@ -145,20 +217,20 @@ class Panel {
     const Vec scale = splat(shape_.scale * kLog2E);
     const int64_t width = shape_.head_width;
     for (int v = 0; v < kVectors; ++v) {
-      for (int64_t channel = 0; channel < width; channel += kLanes) {
+      for (int64_t channel = 0; channel < width; channel += kLanes * kPerWord<kFormat>) {
         Vec square[kLanes];
         TAPETUM_UNROLL
         for (int i = 0; i < kLanes; ++i)
-          square[i] = load(query(v, i).vector + channel, width - channel);
-        store_transposed(square, scale, transposed_ + channel * kWidth + v * kLanes);
+          square[i] = load_words<kFormat>(query(v, i).vector + channel, width - channel, scale);
+        store_transposed(square, transposed_ + channel / kPerWord<kFormat> * kWidth + v * kLanes);
       }
     }
   }
 
-  static HWY_INLINE void store_transposed(Vec (&square)[kLanes], Vec scale, float* to) {
+  static HWY_INLINE void store_transposed(Vec (&square)[kLanes], float* to) {
     transpose_square(square);
     TAPETUM_UNROLL
-    for (int i = 0; i < kLanes; ++i) store(hn::Mul(square[i], scale), to + i * kWidth);
+    for (int i = 0; i < kLanes; ++i) store(square[i], to + i * kWidth);
   }
 
   /// bias[position][query] = query . table[position]
@@ -187,26 +259,27 @@ class Panel {
             }
           }
           TAPETUM_UNROLL
-          for (int i = 0; i < kTogether; ++i) square[first + i] = sums[i];
+          for (int i = 0; i < kTogether; ++i) square[first + i] = hn::Mul(sums[i], splat(kLog2E));
         }
-        store_transposed(square, splat(kLog2E), bias + position * kWidth + v * kLanes);
+        store_transposed(square, bias + position * kWidth + v * kLanes);
       }
     }
   }
 
-  HWY_NOINLINE void score(const Block& block, const float* keys) {
-    const int64_t width = shape_.head_width;
+  template <bool kHasPositions>
+ HWY_NOINLINE void score(const KeyBlock& block, const float* keys) {
+    const int64_t width = KeyBlock::key_words(shape_);
     const int64_t key_columns = shape_.key_columns;
     const float* const transposed = transposed_;
-    int64_t key_row = key_columns > 0 ? block.first / key_columns : 0;
-    int64_t key_column = key_columns > 0 ? block.first % key_columns : 0;
+    int64_t key_row = kHasPositions ? block.first / key_columns : 0;
+    int64_t key_column = kHasPositions ? block.first % key_columns : 0;
     Vec peak[kVectors];
     TAPETUM_UNROLL
     for (int v = 0; v < kVectors; ++v) peak[v] = peak_[v];
 
     for (int64_t key = 0; key < block.count; key += kTileRows) {
-      Tile<kTileRows, kVectors> tile;
-      if (key_columns == 0) {
+      Tile<kFormat, kTileRows, kVectors> tile;
+      if constexpr (!kHasPositions) {
         tile.clear();
       } else {
         TAPETUM_UNROLL
@@ -225,9 +298,7 @@ class Panel {
       const float* rows[kTileRows];
       TAPETUM_UNROLL
       for (int r = 0; r < kTileRows; ++r) rows[r] = keys + (key + r) * width;
-      for (int64_t channel = 0; channel < width; ++channel) {
-        tile.accumulate(rows, channel, transposed + channel * kWidth);
-      }
+      accumulate<1>(tile, rows, transposed, width);
       tile.store_to(scores_ + key * kWidth, kWidth);
       TAPETUM_UNROLL
       for (int r = 0; r < kTileRows; ++r) {
@@ -239,7 +310,7 @@ class Panel {
     for (int v = 0; v < kVectors; ++v) next_peak_[v] = peak[v];
   }
 
-  HWY_NOINLINE void add_mask(const Block& block) {
+  HWY_NOINLINE void add_mask(const KeyBlock& block) {
     for (int v = 0; v < kVectors; ++v) {
       next_peak_[v] = peak_[v];
       for (int64_t key = 0; key < block.count; key += kLanes) {
@@ -264,7 +335,24 @@ class Panel {
     }
   }
 
-  HWY_NOINLINE void exponentiate(const Block& block) {
+  /// The weights of one level, as words. Adds them to `total`.
+  static HWY_INLINE Vec weigh(const float* score, Vec peak, Vec& total) {
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (kFormat == Format::kBf16) {
+      // Truncation makes every weight a little small, and so the total, which cancels that.
+      const Vec weights = pair_truncated(rough_exp2(hn::Sub(load(score), peak)),
+                                         rough_exp2(hn::Sub(load(score + kWidth), peak)));
+      constexpr int kTwoOnes = 0x3f803f80;
+      total = Dot<kFormat>::add(total, weights, as_floats(hn::Set(kInts, kTwoOnes)));
+      return weights;
+    }
+#endif
+    const Vec weights = exp2(hn::Sub(load(score), peak));
+    total = hn::Add(total, weights);
+    return weights;
+  }
+
+  HWY_NOINLINE void exponentiate(const KeyBlock& block) {
     Vec peak[kVectors];
     Vec total[kVectors];
     TAPETUM_UNROLL
@@ -272,13 +360,16 @@ class Panel {
       peak[v] = next_peak_[v];
       total[v] = zero();
     }
-    float* const end = scores_ + block.count * kWidth;
-    for (float* row = scores_; row != end; row += kWidth) {
+    float* const scores = scores_;
+    // A last key without a partner is paired with one of no weight.
+    if (block.count % kPerWord<kFormat> != 0)
+      std::fill_n(scores + block.count * kWidth, kWidth, -kInfinity);
+    const int64_t levels = block.levels;
+    for (int64_t level = 0; level < levels; ++level) {
       TAPETUM_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        const Vec weight = exp2(hn::Sub(load(row + v * kLanes), peak[v]));
-        store(weight, row + v * kLanes);
-        total[v] = hn::Add(total[v], weight);
+        const float* const score = scores + level * kPerWord<kFormat> * kWidth + v * kLanes;
+        store(weigh(score, peak[v], total[v]), scores + level * kWidth + v * kLanes);
       }
     }
     TAPETUM_UNROLL
@@ -289,22 +380,20 @@ class Panel {
     }
   }
 
-  HWY_NOINLINE void mix(const Block& block, const float* values) {
+  HWY_NOINLINE void mix(const KeyBlock& block, const float* values) {
     const float* const weights = scores_;
-    const int64_t count = block.count;
+    const int64_t levels = block.levels;
     for (int64_t channel = 0; channel < shape_.value_width; channel += kTileRows) {
-      Tile<kTileRows, kVectors> tile;
+      Tile<kFormat, kTileRows, kVectors> tile;
       tile.load_from(results_ + channel * kWidth, kWidth);
       const float* rows[kTileRows];
       TAPETUM_UNROLL
       for (int r = 0; r < kTileRows; ++r) {
-        rows[r] = values + channel * count + r;
+        rows[r] = values + channel * levels + r;
         TAPETUM_UNROLL
         for (int v = 0; v < kVectors; ++v) tile.sums[r][v] = hn::Mul(tile.sums[r][v], decay_[v]);
       }
-      for (int64_t key = 0; key < count; ++key) {
-        tile.accumulate(rows, key * kTileRows, weights + key * kWidth);
-      }
+      accumulate<kTileRows>(tile, rows, weights, levels);
       tile.store_to(results_ + channel * kWidth, kWidth);
     }
   }
@@ -343,21 +432,26 @@ class Panel {
   float* scores_;
 };
 
+template <Format kFormat>
 void attend(const AttentionShape& shape, const std::byte* packed, const Query* queries, int count,
             std::byte* scratch) {
   const auto* keys = reinterpret_cast<const float*>(packed);
   auto* memory = reinterpret_cast<float*>(scratch);
   if (count > 2 * kLanes) {
-    Panel<3>(shape, queries, count, memory).attend(keys);
+    Panel<kFormat, 3>(shape, queries, count, memory).attend(keys);
   } else if (count > kLanes) {
-    Panel<2>(shape, queries, count, memory).attend(keys);
+    Panel<kFormat, 2>(shape, queries, count, memory).attend(keys);
   } else {
-    Panel<1>(shape, queries, count, memory).attend(keys);
+    Panel<kFormat, 1>(shape, queries, count, memory).attend(keys);
   }
 }
 
-constexpr AttentionRoutines kRoutines = {kLanes,        kPanelWidth, block_keys, packed_bytes,
-                                         scratch_bytes, pack_block,  attend};
+template <Format kFormat>
+constexpr AttentionRoutines kRoutinesFor = {
+    kLanes,        kPanelWidth,         block_keys,     packed_bytes<kFormat>,
+    scratch_bytes, pack_block<kFormat>, attend<kFormat>};
+
+constexpr AttentionRoutines kRoutines[] = {kRoutinesFor<Format::kFp32>, kRoutinesFor<kHalfFormat>};
 
 }  // namespace
 }  // namespace tapetum::cpu::HWY_NAMESPACE
@@ -366,7 +460,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tapetum::cpu {
 
-const AttentionRoutines& attention_routines(Isa isa) { return TAPETUM_FOR_ISA(isa, kRoutines); }
+const AttentionRoutines& attention_routines(Isa isa, Format format) {
+  return TAPETUM_FOR_ISA(isa, kRoutines)[format == Format::kBf16 ? 1 : 0];
+}
 
 }  // namespace tapetum::cpu
 #endif

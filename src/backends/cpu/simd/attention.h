@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backends/cpu/isa.h"
+#include "backends/cpu/format.h"
 
 namespace tapetum::cpu {
 
@@ -54,6 +54,7 @@ struct AttentionRoutines {
 inline constexpr int kMostBlockKeys = 128;
 inline constexpr int kMostPanelQueries = 48;
 
-const AttentionRoutines& attention_routines(Isa isa);
+/// For Format::kFp32 or kBf16.
+const AttentionRoutines& attention_routines(Isa isa, Format format);
 
 }  // namespace tapetum::cpu

@@ -34,15 +34,14 @@ HWY_INLINE Vec polynomial(Vec x, const float (&coefficients)[kCount]) {
   return sum;
 }
 
-/// Two to the power x: exactly 0 for -inf. Relative error 1e-7 before rounding.
-HWY_INLINE Vec exp2(Vec x) {
-  static constexpr float kOnFraction[] = {1.0F,          0.693151312F,   0.240164445F,
-                                          0.0557999312F, 0.00901700499F, 0.00186714203F};
+/// Two to the power x, given a polynomial for it between 0 and 1. Exactly 0 for -inf.
+template <size_t kCount>
+HWY_INLINE Vec exp2_by(Vec x, const float (&on_fraction)[kCount]) {
 #if HWY_TARGET == HWY_AVX3
   constexpr int kRoundDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
   constexpr __mmask16 kAll = 0xffff;
   const Vec fraction{_mm512_maskz_reduce_ps(kAll, x.raw, kRoundDown)};
-  return Vec{_mm512_maskz_scalef_ps(kAll, polynomial(fraction, kOnFraction).raw, x.raw)};
+  return Vec{_mm512_maskz_scalef_ps(kAll, polynomial(fraction, on_fraction).raw, x.raw)};
 #else
   // Exponents -127 and 128 spell zero and infinity.
   x = at_most(splat(128), at_least(splat(-127), x));
@@ -50,8 +49,21 @@ HWY_INLINE Vec exp2(Vec x) {
   // Adding 2^23 + 127 leaves the biased exponent in the lowest bits.
   const auto exponent = hn::BitCast(kWords, hn::Add(whole, splat(0x1p23F + 127)));
   const Vec power = hn::BitCast(kFloats, hn::ShiftLeft<23>(exponent));
-  return hn::Mul(polynomial(hn::Sub(x, whole), kOnFraction), power);
+  return hn::Mul(polynomial(hn::Sub(x, whole), on_fraction), power);
 #endif
+}
+
+/// Relative error 1e-7 before rounding.
+HWY_INLINE Vec exp2(Vec x) {
+  static constexpr float kOnFraction[] = {1.0F,          0.693151312F,   0.240164445F,
+                                          0.0557999312F, 0.00901700499F, 0.00186714203F};
+  return exp2_by(x, kOnFraction);
+}
+
+/// Relative error 9e-5, for results that are about to become bf16 or int8.
+HWY_INLINE Vec rough_exp2(Vec x) {
+  static constexpr float kOnFraction[] = {1.0F, 0.695117054F, 0.227643803F, 0.0770681342F};
+  return exp2_by(x, kOnFraction);
 }
 
 HWY_INLINE Vec exp(Vec x) { return exp2(hn::Mul(x, splat(kLog2E))); }
@@ -66,6 +78,13 @@ HWY_INLINE Vec gelu(Vec x) {
                                           2.65734789e-05F};
   const Vec distance = hn::Min(splat(6), hn::Abs(x));
   return hn::NegMulAdd(distance, exp2(polynomial(distance, kLog2OfTail)), relu(x));
+}
+
+/// As gelu, with absolute error 1e-4: far less than bf16 products leave in its input.
+HWY_INLINE Vec rough_gelu(Vec x) {
+  static constexpr float kLog2OfTail[] = {-1.0F, -1.14333256F, -0.484835528F, -0.028724608F};
+  const Vec distance = hn::Abs(x);
+  return hn::NegMulAdd(distance, rough_exp2(polynomial(distance, kLog2OfTail)), relu(x));
 }
 
 HWY_INLINE Vec gelu_tanh(Vec x) {

@@ -1,5 +1,6 @@
 #include "backends/cpu/simd/product.h"
 
+#include "backends/cpu/simd/narrow.h"
 #include "backends/cpu/simd/targets.h"
 #include "base/arithmetic.h"
 
@@ -13,25 +14,21 @@ HWY_BEFORE_NAMESPACE();
 namespace tapetum::cpu::HWY_NAMESPACE {
 namespace {
 
-// 24 of 32 registers, or 12 of 16, hold sums.
-constexpr int kTileRows = kHas32Registers ? 8 : 6;
 constexpr int kPanelVectors = kHas32Registers ? 3 : 2;
 constexpr int kPanelWidth = kPanelVectors * kLanes;
-// A slab of the left matrix this deep stays in the second-level cache beside two panels.
-constexpr int64_t kSlabDepth = 768;
 
-/// One panel times one slab.
+/// One panel times one slab of the left matrix.
 struct Strip {
   const Product& product;
   int64_t column;
   int64_t columns;
   int64_t first_level;
   int64_t levels;
+  bool finishes;
   /// The part of the panels that the next strip reads.
   const float* upcoming;
-
-  bool starts() const { return first_level == 0; }
-  bool finishes() const { return first_level + levels == product.depth; }
+  /// How much of the product's lookahead each tile fetches.
+  int64_t portion;
 };
 
 struct Epilogue {
@@ -54,109 +51,161 @@ HWY_NOINLINE void finish_tile(Unary activation, ConstRows sums, int64_t rows, in
   with_unary<Epilogue>(activation, sums, rows, columns, residual, out);
 }
 
-/// The sums so far of a tile at the matrix's edge, copied to where a whole tile can be read.
-HWY_NOINLINE void gather_edge(ConstRows partial, int64_t rows, int64_t columns, Rows whole) {
-  std::fill_n(whole.data, kTileRows * whole.stride, 0.0F);
-  for (int64_t row = 0; row < rows; ++row) std::copy_n(partial.row(row), columns, whole.row(row));
-}
+template <Format kFormat>
+struct Multiplier {
+  static constexpr bool kInt8 = kFormat == Format::kInt8;
+  // 24 of 32 registers hold sums, or 12 of 16; AVX2's int8 needs four more for its steps.
+  static constexpr int kRows = kHas32Registers ? 8 : kInt8 ? 4 : 6;
 
-template <int kVectors>
-HWY_NOINLINE void multiply_strip(const Strip& strip) {
-  constexpr int kWidth = kVectors * kLanes;
-  static constexpr float kNoBias[kWidth] = {};
-  const Product& product = strip.product;
-  const float* const panel =
-      product.panels + strip.column * product.depth + strip.first_level * kWidth;
-  const int64_t levels = strip.levels;
-  const Unary activation = strip.finishes() ? product.activation : Unary::kIdentity;
-
-  // Weights arrive from memory: the tiles of this strip share the fetching of the next one's.
-  auto upcoming = reinterpret_cast<uintptr_t>(strip.upcoming);
-  const int64_t fetch_step = std::min<int64_t>(
-      64, ceil_div(kPanelWidth * sizeof(float), ceil_div(product.rows, kTileRows)));
-
-  for (int64_t row = 0; row < product.rows; row += kTileRows) {
-    const int64_t rows = std::min<int64_t>(kTileRows, product.rows - row);
-    const bool whole = rows == kTileRows && strip.columns == kWidth;
-    const Rows out = product.out.from(row, strip.column);
-    HWY_ALIGN float spilled[kTileRows * kWidth];
-
-    ConstRows start = out;
-    if (strip.starts()) {
-      start = {product.bias == nullptr ? kNoBias : product.bias + strip.column, 0};
-    } else if (!whole) {
-      gather_edge(out, rows, strip.columns, {spilled, kWidth});
-      start = {spilled, kWidth};
-    }
-    Tile<kTileRows, kVectors> tile;
-    tile.load_from(start.data, start.stride);
-
-    const float* left[kTileRows];
-    TAPETUM_UNROLL
-    for (int r = 0; r < kTileRows; ++r) {
-      left[r] = product.left.row(row + std::min<int64_t>(r, rows - 1)) + strip.first_level;
-    }
-    for (int64_t level = 0; level < levels; ++level) {
-      tile.accumulate(left, level, panel + level * kWidth);
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past the panels.
-      __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
-      upcoming += fetch_step;
-    }
-
-    const ConstRows residual =
-        strip.finishes() ? product.residual.from(row, strip.column) : ConstRows{};
-    if (whole && activation == Unary::kIdentity && residual.data == nullptr) {
-      tile.store_to(out.data, out.stride);
-    } else {
-      tile.store_to(spilled, kWidth);
-      finish_tile(activation, {spilled, kWidth}, rows, strip.columns, residual, out);
-    }
+  /// The sums so far of a tile at the matrix's edge, copied to where a whole tile can be read.
+  static HWY_NOINLINE void gather_edge(ConstRows partial, int64_t rows, int64_t columns,
+                                       Rows whole) {
+    std::fill_n(whole.data, kRows * whole.stride, 0.0F);
+    for (int64_t row = 0; row < rows; ++row) std::copy_n(partial.row(row), columns, whole.row(row));
   }
-}
 
-void multiply(const Product& product) {
-  if (product.rows == 0) return;
-  const int64_t slabs = std::max<int64_t>(1, ceil_div(product.depth, kSlabDepth));
-  const int64_t slab_depth = ceil_div(product.depth, slabs);
-  for (int64_t slab = 0; slab < slabs; ++slab) {
-    const int64_t level = slab * slab_depth;
-    const int64_t levels = std::min(slab_depth, product.depth - level);
-    for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
-      const int64_t columns = std::min<int64_t>(kPanelWidth, product.columns - column);
-      const int64_t next = column + columns;
-      const int64_t next_width =
-          std::min<int64_t>(kPanelWidth, round_up(product.columns - next, kLanes));
-      // After the last panel comes the next slab, and after that usually the next layer's weights.
-      const int64_t upcoming = next < product.columns ? next * product.depth + level * next_width
-                               : slab + 1 < slabs
-                                   ? (level + levels) * std::min<int64_t>(kPanelWidth, next)
-                                   : round_up(next, kLanes) * product.depth;
-      const Strip strip{product, column, columns, level, levels, product.panels + upcoming};
-      const int64_t vectors = ceil_div(columns, kLanes);
-      if (vectors == kPanelVectors) {
-        multiply_strip<kPanelVectors>(strip);
-      } else if (vectors == 1) {
-        multiply_strip<1>(strip);
-      } else {
-        multiply_strip<2>(strip);
+  template <int kVectors>
+  static HWY_INLINE void dequantise(Tile<kFormat, kRows, kVectors>& tile,
+                                    const float* const (&left)[kRows], int64_t levels,
+                                    const float* column_scales, const float* bias) {
+    TAPETUM_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Vec scale = load(column_scales + v * kLanes);
+      const Vec offset = load(bias + v * kLanes);
+      TAPETUM_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        const Vec sum = hn::ConvertTo(kFloats, as_ints(tile.sums[r][v]));
+        tile.sums[r][v] = hn::MulAdd(hn::Mul(sum, splat(left[r][levels])), scale, offset);
       }
     }
   }
-}
 
-double exercise(int64_t rounds) {
-  volatile float opaque = 0.5F;
-  const Vec factor = splat(opaque);
-  Vec sums[kTileRows * kPanelVectors];
-  for (Vec& sum : sums) sum = splat(opaque);
-  for (int64_t round = 0; round < rounds; ++round) {
-    _Pragma("GCC unroll 32") for (Vec& sum : sums) sum = hn::MulAdd(sum, factor, factor);
+  template <int kVectors>
+  static HWY_NOINLINE void multiply_strip(const Strip& strip) {
+    constexpr int kWidth = kVectors * kLanes;
+    static constexpr float kNoBias[kWidth] = {};
+    const Product& product = strip.product;
+    const float* const panel =
+        product.panels + strip.column * product.depth + strip.first_level * kWidth;
+    const float* const bias = product.bias == nullptr ? kNoBias : product.bias + strip.column;
+    const int64_t levels = strip.levels;
+    const Unary activation = strip.finishes ? product.activation : Unary::kIdentity;
+
+    // Weights arrive from memory: the tiles of this strip share the fetching of the next one's.
+    auto upcoming = reinterpret_cast<uintptr_t>(strip.upcoming);
+    const int64_t fetch_step =
+        std::min(kCacheLine, ceil_div(kPanelWidth * sizeof(float), ceil_div(product.rows, kRows)));
+
+    for (int64_t row = 0; row < product.rows; row += kRows) {
+      if (product.lookahead != nullptr) product.lookahead->fetch(strip.portion);
+      const int64_t rows = std::min<int64_t>(kRows, product.rows - row);
+      const bool whole = rows == kRows && strip.columns == kWidth;
+      const Rows out = product.out.from(row, strip.column);
+      HWY_ALIGN float spilled[kRows * kWidth];
+
+      ConstRows start = out;
+      if (strip.first_level == 0) {
+        start = {kInt8 ? panel + (levels + 1) * kWidth : bias, 0};
+      } else if (!whole) {
+        gather_edge(out, rows, strip.columns, {spilled, kWidth});
+        start = {spilled, kWidth};
+      }
+      Tile<kFormat, kRows, kVectors> tile;
+      tile.load_from(start.data, start.stride);
+
+      const float* left[kRows];
+      TAPETUM_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        left[r] = product.left.row(row + std::min<int64_t>(r, rows - 1)) + strip.first_level;
+      }
+      for (int64_t level = 0; level < levels; ++level) {
+        tile.accumulate(left, level, panel + level * kWidth);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past the panels.
+        __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
+        upcoming += fetch_step;
+      }
+      if constexpr (kInt8) dequantise(tile, left, levels, panel + levels * kWidth, bias);
+
+      const ConstRows residual =
+          strip.finishes ? product.residual.from(row, strip.column) : ConstRows{};
+      if (whole && activation == Unary::kIdentity) {
+        if (residual.data != nullptr) tile.add_from(residual.data, residual.stride);
+        tile.store_to(out.data, out.stride);
+      } else {
+        tile.store_to(spilled, kWidth);
+        finish_tile(activation, {spilled, kWidth}, rows, strip.columns, residual, out);
+      }
+    }
   }
-  for (const Vec& sum : sums) opaque = hn::GetLane(sum);
-  return 2.0 * static_cast<double>(rounds) * kTileRows * kPanelWidth;
-}
 
-constexpr ProductRoutines kRoutines = {kLanes, kTileRows, kPanelWidth, multiply, exercise};
+  static void multiply(const Product& product) {
+    if (product.rows == 0 || product.columns == 0) return;
+    // A slab this deep stays in the second-level cache beside two panels. Integer sums are never
+    // put aside, and their rows are short.
+    constexpr int64_t kSlabDepth = kInt8 ? kDeepestInt8 : 768;
+    const int64_t depth = product.depth - (kInt8 ? kInt8Trailer : 0);
+    const int64_t slabs = std::max<int64_t>(1, ceil_div(depth, kSlabDepth));
+    const int64_t slab_depth = ceil_div(depth, slabs);
+    const int64_t tiles =
+        slabs * ceil_div(product.rows, kRows) * ceil_div(product.columns, kPanelWidth);
+    const int64_t portion = product.lookahead == nullptr ? 0 : product.lookahead->portion(tiles);
+    const int64_t padded = round_up(product.columns, kLanes);
+    const auto start_of = [&](int64_t column, int64_t level) {
+      return product.panels + column * product.depth +
+             level * std::min<int64_t>(kPanelWidth, padded - column);
+    };
+
+    for (int64_t slab = 0; slab < slabs; ++slab) {
+      const int64_t level = slab * slab_depth;
+      const int64_t levels = std::min(slab_depth, depth - level);
+      const bool finishes = slab + 1 == slabs;
+      for (int64_t column = 0; column < product.columns; column += kPanelWidth) {
+        const int64_t columns = std::min<int64_t>(kPanelWidth, product.columns - column);
+        const int64_t next = std::min(column + kPanelWidth, padded);
+        // After the last panel comes the next slab, and after that usually the next layer's
+        // weights.
+        const float* const upcoming =
+            next < padded || finishes ? start_of(next, level) : start_of(0, level + levels);
+        const Strip strip{product, column, columns, level, levels, finishes, upcoming, portion};
+        if (next - column == kPanelWidth) {
+          multiply_strip<kPanelVectors>(strip);
+        } else if (next - column == kLanes) {
+          multiply_strip<1>(strip);
+        } else {
+          multiply_strip<2>(strip);
+        }
+      }
+    }
+  }
+
+  static double exercise(int64_t rounds) {
+    volatile float opaque = 0.5F;
+    float row_data[kRows];
+    float panel[kPanelWidth];
+    const float* rows[kRows];
+    for (float& word : panel) word = opaque;
+    for (int r = 0; r < kRows; ++r) rows[r] = &(row_data[r] = opaque);
+    Tile<kFormat, kRows, kPanelVectors> tile;
+    tile.clear();
+    for (int64_t round = 0; round < rounds; ++round) {
+      // Hides that the operands never change, or the compiler would multiply them only once.
+      asm volatile("" : : "r"(row_data), "r"(panel) : "memory");
+      tile.accumulate(rows, 0, panel);
+    }
+    float sums[kRows * kPanelWidth];
+    tile.store_to(sums, kPanelWidth);
+    for (const float sum : sums) opaque = sum;
+    constexpr int kPerWord = kInt8 ? 4 : kFormat == Format::kBf16 ? 2 : 1;
+    return 2.0 * static_cast<double>(rounds) * kRows * kPanelWidth * kPerWord;
+  }
+
+  static constexpr ProductRoutines kRoutines = {kLanes, kRows, kPanelWidth, multiply, exercise};
+};
+
+/// In the order of Format.
+constexpr ProductRoutines kRoutines[] = {Multiplier<Format::kFp32>::kRoutines,
+                                         Multiplier<kHalfFormat>::kRoutines,
+                                         Multiplier<Format::kInt8>::kRoutines};
 
 }  // namespace
 }  // namespace tapetum::cpu::HWY_NAMESPACE
@@ -165,7 +214,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tapetum::cpu {
 
-const ProductRoutines& product_routines(Isa isa) { return TAPETUM_FOR_ISA(isa, kRoutines); }
+const ProductRoutines& product_routines(Isa isa, Format format) {
+  isa = isa_for(isa, format);
+  return TAPETUM_FOR_ISA(isa, kRoutines)[static_cast<int>(format)];
+}
 
 }  // namespace tapetum::cpu
 #endif

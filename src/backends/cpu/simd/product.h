@@ -2,29 +2,17 @@
 
 #include <cstdint>
 
+#include "backends/cpu/format.h"
+#include "backends/cpu/simd/lookahead.h"
+#include "backends/cpu/simd/rows.h"
 #include "backends/cpu/simd/vectors.h"
 
 namespace tapetum::cpu {
 
-/// A matrix whose rows are `stride` floats apart.
-template <class Float>
-struct Strided {
-  Float* data = nullptr;
-  int64_t stride = 0;
-
-  Float* row(int64_t index) const { return data + index * stride; }
-  Strided from(int64_t first_row, int64_t first_column) const {
-    return data == nullptr ? *this : Strided{row(first_row) + first_column, stride};
-  }
-  operator Strided<const float>() const { return {data, stride}; }
-};
-
-using Rows = Strided<float>;
-using ConstRows = Strided<const float>;
-
 /// out = activation(left * right + bias) + residual
 struct Product {
   int64_t rows;
+  /// In words: see words_of.
   int64_t depth;
   int64_t columns;
   ConstRows left;
@@ -32,10 +20,11 @@ struct Product {
   /// wide as its columns, rounded up to whole vectors and padded with zeros.
   const float* panels;
   Rows out;
-  /// Padded like a row of the panels. May be null, as may `residual`.
+  /// Padded like a row of the panels. May be null, as may `residual` and `lookahead`.
   const float* bias = nullptr;
   Unary activation = Unary::kIdentity;
   ConstRows residual;
+  Lookahead* lookahead = nullptr;
 };
 
 struct ProductRoutines {
@@ -48,6 +37,6 @@ struct ProductRoutines {
   double (*exercise)(int64_t rounds);
 };
 
-const ProductRoutines& product_routines(Isa isa);
+const ProductRoutines& product_routines(Isa isa, Format format);
 
 }  // namespace tapetum::cpu

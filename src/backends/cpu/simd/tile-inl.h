@@ -7,7 +7,7 @@
 #define TAPETUM_SIMD_TILE_INL_H
 #endif
 
-#include "backends/cpu/simd/vector-inl.h"
+#include "backends/cpu/simd/dot-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapetum::cpu::HWY_NAMESPACE {
@@ -15,7 +15,7 @@ namespace tapetum::cpu::HWY_NAMESPACE {
 inline constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 
 /// Takes kRows * kVectors registers for sums, kVectors for the panel and one for a broadcast.
-template <int kRows, int kVectors>
+template <Format kFormat, int kRows, int kVectors>
 struct Tile {
   Vec sums[kRows][kVectors];
 
@@ -27,7 +27,7 @@ struct Tile {
     }
   }
 
-  /// Adds an outer product: element `at` of each of `rows`, times the vectors at `panel`.
+  /// Adds an outer product: word `at` of each of `rows`, times the vectors at `panel`.
   HWY_INLINE void accumulate(const float* const (&rows)[kRows], int64_t at, const float* panel) {
     Vec columns[kVectors];
     TAPETUM_UNROLL
@@ -36,7 +36,8 @@ struct Tile {
     for (int r = 0; r < kRows; ++r) {
       const Vec factor = splat(rows[r][at]);
       TAPETUM_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, columns[v], sums[r][v]);
+      for (int v = 0; v < kVectors; ++v)
+        sums[r][v] = Dot<kFormat>::add(sums[r][v], factor, columns[v]);
     }
   }
 
@@ -45,6 +46,15 @@ struct Tile {
     for (int r = 0; r < kRows; ++r) {
       TAPETUM_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[r][v] = load(from + r * stride + v * kLanes);
+    }
+  }
+
+  HWY_INLINE void add_from(const float* from, int64_t stride) {
+    TAPETUM_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      TAPETUM_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        sums[r][v] = hn::Add(sums[r][v], load(from + r * stride + v * kLanes));
     }
   }
 

@@ -23,6 +23,7 @@ HWY_INLINE void with_unary(Unary function, Arguments... arguments) {
     case Unary::kIdentity: return Loop::template run<identity>(arguments...);
     case Unary::kRelu: return Loop::template run<relu>(arguments...);
     case Unary::kGelu: return Loop::template run<gelu>(arguments...);
+    case Unary::kRoughGelu: return Loop::template run<rough_gelu>(arguments...);
     case Unary::kGeluTanh: return Loop::template run<gelu_tanh>(arguments...);
     case Unary::kSigmoid: return Loop::template run<sigmoid>(arguments...);
   }

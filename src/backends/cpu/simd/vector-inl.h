@@ -22,7 +22,12 @@ using Floats = hn::ScalableTag<float>;
 using Vec = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 inline constexpr hn::RebindToUnsigned<Floats> kWords;
+inline constexpr hn::RebindToSigned<Floats> kInts;
+using IntVec = hn::Vec<hn::RebindToSigned<Floats>>;
 inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloats));
+
+HWY_INLINE IntVec as_ints(Vec bits) { return hn::BitCast(kInts, bits); }
+HWY_INLINE Vec as_floats(IntVec bits) { return hn::BitCast(kFloats, bits); }
 
 HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec zero() { return hn::Zero(kFloats); }

@@ -6,7 +6,7 @@
 
 namespace tapetum::cpu {
 
-enum class Unary { kIdentity, kRelu, kGelu, kGeluTanh, kSigmoid };
+enum class Unary { kIdentity, kRelu, kGelu, kRoughGelu, kGeluTanh, kSigmoid };
 enum class Binary { kAdd, kSub, kMul, kDiv, kMax };
 
 /// A run of floats, or one float that repeats.

@@ -1,0 +1,43 @@
+#include "backends/cpu/format.h"
+
+#include "base/error.h"
+
+namespace tapetum::cpu {
+
+std::string_view name_of(Format format) {
+  if (format == Format::kBf16) return "bf16";
+  return format == Format::kInt8 ? "int8" : "fp32";
+}
+
+bool can_multiply([[maybe_unused]] Isa isa, Format format) {
+  if (format != Format::kBf16) return true;
+#if defined(__x86_64__)
+  return isa == Isa::kAvx512 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+bool has_int8_dot([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+  return isa == Isa::kAvx512 && __builtin_cpu_supports("avx512vnni");
+#else
+  return false;
+#endif
+}
+
+Target target_for(Isa isa, Precision precision) {
+  const bool has_bf16 = can_multiply(isa, Format::kBf16);
+  if (precision == Precision::kInt8)
+    return {isa, Format::kInt8, has_bf16 ? Format::kBf16 : Format::kFp32};
+  if (precision != Precision::kBf16) return {isa};
+  if (!has_bf16) {
+    fail<InputError>(
+        "precision bf16 needs AVX-512 BF16, which this processor's {} lacks; use auto, fp32 or "
+        "int8",
+        name_of(isa));
+  }
+  return {isa, Format::kBf16, Format::kBf16};
+}
+
+}  // namespace tapetum::cpu
