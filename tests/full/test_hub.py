@@ -1,12 +1,9 @@
 """The cache is shared with the huggingface_hub package, in both directions."""
 
-import hashlib
 import json
 import ssl
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import huggingface_hub
@@ -14,9 +11,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from huggingface_hub.utils import WeakFileLock
+from mock_hub import COMMIT, etag, serving
 
 MODEL = "org/name"
-COMMIT = "0123456789abcdef0123456789abcdef01234567"
 CONFIG = {"config.json": b'{"model_type": "sam"}'}
 WHOLE = CONFIG | {"model.safetensors": safetensors.numpy.save({"a": np.arange(9.0)})}
 SHARDS = {"a": "model-00001-of-00002.safetensors", "b": "model-00002-of-00002.safetensors"}
@@ -27,78 +24,18 @@ SHARDED = (
 )
 
 
-def etag(name, contents):
-    if name.endswith(".safetensors"):
-        return hashlib.sha256(contents).hexdigest()
-    return hashlib.sha1(b"blob %d\0" % len(contents) + contents).hexdigest()
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append((self.command, self.path))
-        name = self.path.rsplit("/", 1)[-1]
-        contents = self.server.files.get(name)
-        if "/revision/" in self.path:
-            self.reply(200, {}, json.dumps({"id": MODEL, "sha": COMMIT}).encode())
-        elif contents is None:
-            self.reply(404, {"X-Error-Code": "EntryNotFound"}, b"")
-        else:
-            self.reply(200, {"ETag": f'"{etag(name, contents)}"'}, contents)
-
-    def do_HEAD(self):
-        self.do_GET()
-
-    def reply(self, status, headers, body):
-        self.send_response(status)
-        for name, value in {
-            "X-Repo-Commit": COMMIT,
-            "Content-Length": len(body),
-            **headers,
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-class Hub(ThreadingHTTPServer):
-    """A hub on the loopback interface, with a cache of its own."""
-
-    def __init__(self, home):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.files = WHOLE
-        self.requests = []
-        self.cache = home / "hub"
-        self.env = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{self.server_port}",
-            "HF_HOME": home,
-            "HF_HUB_CACHE": self.cache,
-            "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
-            "HF_HUB_OFFLINE": None,
-            "TRANSFORMERS_OFFLINE": None,
-            "no_proxy": "127.0.0.1",
-        }
-
-    def official_download(self, name, **options):
-        endpoint = self.env["HF_ENDPOINT"]
-        path = huggingface_hub.hf_hub_download(
-            MODEL, name, cache_dir=self.cache, endpoint=endpoint, token=False, **options
-        )
-        return Path(path)
-
-    def downloads(self):
-        return [path for method, path in self.requests if method == "GET" and "/resolve/" in path]
-
-
 @pytest.fixture
 def hub(tmp_path):
-    with Hub(tmp_path) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    with serving(WHOLE, tmp_path) as server:
         yield server
-        server.shutdown()
+
+
+def official_download(hub, name, **options):
+    endpoint = hub.env["HF_ENDPOINT"]
+    path = huggingface_hub.hf_hub_download(
+        MODEL, name, cache_dir=hub.cache, endpoint=endpoint, token=False, **options
+    )
+    return Path(path)
 
 
 @pytest.fixture
@@ -118,7 +55,7 @@ class TestSharedCache:
         hub.files = files
         snapshot = pull("--revision", revision)
         for name, contents in files.items():
-            path = hub.official_download(name, revision=revision, local_files_only=True)
+            path = official_download(hub, name, revision=revision, local_files_only=True)
             assert (path.parent, path.read_bytes()) == (snapshot, contents)
 
         scan = huggingface_hub.scan_cache_dir(hub.cache)
@@ -127,7 +64,7 @@ class TestSharedCache:
 
     def test_we_read_what_the_package_cached(self, hub, pull, files, revision):
         hub.files = files
-        [snapshot] = {hub.official_download(name, revision=revision).parent for name in files}
+        [snapshot] = {official_download(hub, name, revision=revision).parent for name in files}
         hub.requests.clear()
         assert pull("--revision", revision, "--offline") == snapshot
         assert not hub.requests
