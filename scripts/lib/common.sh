@@ -59,7 +59,8 @@ need_packages() {
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
   # One unreachable source need not stop us: the installation decides.
   quietly "${apt[@]}" update || true
-  quietly "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" ||
+  # --yes alone would also agree to remove what conflicts, such as libcurl4-gnutls-dev.
+  quietly "${apt[@]}" install --yes --no-remove --no-install-recommends "${missing[@]}" ||
     die "apt-get could not install them; $advice"
 }
 
