@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "compiler/optimise.h"
+#include "runtime/remembering_program.h"
 
 namespace tapetum {
 
@@ -27,6 +28,12 @@ Placement resolve_placement(const SessionOptions& options) {
       options.precision == Precision::kBf16 || options.precision == Precision::kInt8;
   return {"cpu", "cpu", narrow ? options.precision : Precision::kFp32,
           std::string(cpu::name_of(isa)), Workers(options.threads).threads()};
+}
+
+Precision fastest_precision(Precision narrowest) {
+  const cpu::Isa isa = cpu::default_isa();
+  if (narrowest == Precision::kInt8 && cpu::gains_by_int8(isa)) return Precision::kInt8;
+  return cpu::can_multiply(isa, cpu::Format::kBf16) ? Precision::kBf16 : Precision::kFp32;
 }
 
 struct Session::Recorder {
@@ -50,9 +57,14 @@ Session::Session(Graph graph, const SessionOptions& options)
   }
   if (options.keep == Keep::kOnlyGraph) return;
   try {
-    program_ = cpu::compile(optimise(std::move(graph)),
-                            cpu::target_for(cpu::default_isa(), placement_.precision),
-                            Workers(placement_.threads));
+    const cpu::Target target = cpu::target_for(cpu::default_isa(), placement_.precision);
+    const auto compile = [&](Graph part) {
+      return cpu::compile(std::move(part), target, Workers(placement_.threads));
+    };
+    graph = optimise(std::move(graph));
+    program_ = options.steady_inputs == 0
+                   ? compile(std::move(graph))
+                   : compile_remembering(hoist(graph, options.steady_inputs), compile);
   } catch (const std::bad_alloc&) {
     throw ModelError("there is not enough memory to load the model");
   }

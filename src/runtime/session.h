@@ -28,6 +28,10 @@ struct SessionOptions {
   /// 0 means one for each available CPU.
   int threads = 0;
   Keep keep = Keep::kNothing;
+  /// This many of the first inputs often stay the same, as an image's features do between clicks.
+  /// What depends on them alone is then kept for as long as the very same tensors come again, so
+  /// they must own their memory and never change.
+  size_t steady_inputs = 0;
 };
 
 /// A session's graph as it was given, and the tensors of its latest run.
@@ -50,6 +54,9 @@ struct Placement {
 
 /// Throws InputError if the options name something unknown or unavailable.
 Placement resolve_placement(const SessionOptions& options);
+
+/// The fastest precision on this machine that is no narrower than `narrowest`, bf16 or int8.
+Precision fastest_precision(Precision narrowest);
 
 struct BackendStatus {
   std::string device;

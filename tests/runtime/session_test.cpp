@@ -38,6 +38,25 @@ TEST(Session, ReportsAFailingOperator) {
               Fails<InferenceError>("Gather"));
 }
 
+TEST(Session, RepeatsNoWorkOnSteadyInputs) {
+  const Value image = Value::input("image", DType::kFloat32, {2, 5, 8});
+  const Value click = Value::input("click", DType::kFloat32, {Dim::symbol("n"), 1, 4});
+  const Value keys = op::reshape(op::linear(image, weight({4, 8})), {10, 4});
+  const Graph graph = {{image, click}, {{"y", op::mul(keys, click)}}};
+  const Session session(graph, {.steady_inputs = 1});
+  const auto operators_run = [&](const Tensor& features) {
+    const std::vector inputs = {features, random_tensor({3, 1, 4})};
+    Trace trace;
+    EXPECT_TRUE(close(session.run(inputs, {.trace = &trace})[0], Session(graph).run(inputs)[0], 0));
+    return trace.size();
+  };
+  const Tensor first = random_tensor({2, 5, 8});
+  EXPECT_EQ(operators_run(first), 2);
+  EXPECT_EQ(operators_run(first), 1);
+  EXPECT_EQ(operators_run(random_tensor({2, 5, 8})), 2);
+  EXPECT_EQ(operators_run(random_tensor({2, 5, 8})), 2);
+}
+
 TEST(Session, StopsWhenCancelled) {
   Cancellation cancellation;
   cancellation.request();

@@ -26,6 +26,9 @@ bool has_int8_dot([[maybe_unused]] Isa isa) {
 #endif
 }
 
+// AVX2's four steps beat its own floats, but not AVX-512's.
+bool gains_by_int8(Isa isa) { return has_int8_dot(isa) || isa == Isa::kAvx2; }
+
 Target target_for(Isa isa, Precision precision) {
   const bool has_bf16 = can_multiply(isa, Format::kBf16);
   if (precision == Precision::kInt8)

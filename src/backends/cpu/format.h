@@ -15,8 +15,10 @@ std::string_view name_of(Format format);
 
 /// Whether the instruction set, on this processor, multiplies in the format. int8 always works.
 bool can_multiply(Isa isa, Format format);
-/// Whether int8 has instructions of its own, which make it faster than any other format.
+/// Whether one instruction multiplies bytes and adds them to 32-bit sums.
 bool has_int8_dot(Isa isa);
+/// Whether int8 is the fastest format.
+bool gains_by_int8(Isa isa);
 
 /// The instruction set, and the formats that a precision comes to on it.
 struct Target {

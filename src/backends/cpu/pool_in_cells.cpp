@@ -28,16 +28,17 @@ int64_t pooled_rows(const Value& value) {
   return !cell.empty() && cell[0] == 1 && cell[1] > 1 ? cell[1] : 0;
 }
 
-Value pool_in_cells(const Value& value, const Uses& uses) {
+Value pool_in_cells(const Value& value, const Surroundings& around) {
   const Ints cell = cell_of(value);
   const Value& linear = value.operand(0);
-  if (cell.empty() || cell[0] == 1 || !linear.is(fused::kLinear) || !uses.single(linear)) return {};
+  if (cell.empty() || cell[0] == 1 || !linear.is(fused::kLinear) || !around.uses.single(linear))
+    return {};
   const Value& x = linear.operand(0);
   const Value split =
-      try_reshape(x, {x.dim(0), value.dim(1), cell[0], value.dim(2), cell[1], x.dim(3)});
+      around.sizes.reshape(x, {x.dim(0), value.dim(1), cell[0], value.dim(2), cell[1], x.dim(3)});
   if (!split) return {};
   const Ints run = {1, cell[0] * cell[1]};
-  const Value cells = try_reshape(op::transpose(split, {0, 1, 3, 2, 4, 5}),
+  const Value cells = around.sizes.reshape(op::transpose(split, {0, 1, 3, 2, 4, 5}),
                                   {x.dim(0), value.dim(1), value.dim(2) * run[1], x.dim(3)});
   if (!cells) return {};
   return make_node(fused::kMaxPool, {with_first_operand(linear, cells)},

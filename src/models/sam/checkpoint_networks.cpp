@@ -3,6 +3,7 @@
 #include "models/common/made_up.h"
 #include "models/sam/graphs.h"
 #include "models/sam/points.h"
+#include "models/sam/precision.h"
 
 namespace tapetum::sam {
 namespace {
@@ -31,9 +32,12 @@ class CheckpointNetworks final : public SamNetworks {
                      const Weights& weights)
       : generation_(config.generation),
         processing_(processing),
-        decoder_(compile(prompt_decoder_graph(weights, config), source.options())),
-        mask_encoder_(compile(mask_encoder_graph(weights, config), source.options())),
-        encoder_(compile(image_encoder_graph(weights, config), source.options())),
+        decoder_(compile(
+            prompt_decoder_graph(weights, config), source,
+            decoder_options(encoder_options(source), generation_ == Generation::kSam2 ? 3 : 1))),
+        mask_encoder_(compile(mask_encoder_graph(weights, config), source,
+                              decoder_options(encoder_options(source), 0))),
+        encoder_(compile(image_encoder_graph(weights, config), source, encoder_options(source))),
         identity_{source.repository().name(), source.repository().commit(),
                   encoder_.placement().precision} {}
 
@@ -66,9 +70,9 @@ class CheckpointNetworks final : public SamNetworks {
   }
 
  private:
-  static Session compile(Graph graph, const ModelOptions& options) {
-    throw_if_cancelled(options.observer.cancellation);
-    return Session(std::move(graph), options.session);
+  static Session compile(Graph graph, const ModelSource& source, const SessionOptions& options) {
+    throw_if_cancelled(source.options().observer.cancellation);
+    return Session(std::move(graph), options);
   }
 
   Generation generation_;

@@ -20,6 +20,7 @@ const int64_t kBlockFloats = knob("K_FLOATS", 16 << 10);
 const int64_t kLook = knob("K_LOOK", 1);
 /// Enough tasks for a large machine, and for threads to finish together.
 constexpr int64_t kTasks = 64;
+constexpr int64_t kTasksPerThread = 4;
 
 }  // namespace
 
@@ -27,10 +28,11 @@ PipelinePlan::PipelinePlan(std::vector<StageLaunch> stages, PipelineShape shape,
     : stages_(std::move(stages)), shape_(std::move(shape)), threads_(threads) {
   for (const StageLaunch& stage : stages_) flops_ += stage.entry.flops;
   const bool has_products = flops_ > 0;
-  stage_by_stage_ = has_products && threads > 1 && shape_.rows < threads * kProductRows;
+  
   int64_t blocks = ceil_div(
       shape_.rows, std::max(has_products ? kProductRows : 1, kBlockFloats / shape_.widest));
-  if (has_products && !stage_by_stage_) blocks = round_up(blocks, threads);
+  stage_by_stage_ = has_products && threads > 1 && blocks < std::max(threads_, std::min(kTasks, kTasksPerThread * threads_));
+ if (has_products && !stage_by_stage_) blocks = round_up(blocks, threads);
   block_rows_ = round_up(ceil_div(shape_.rows, blocks), shape_.row_multiple);
 }
 
@@ -102,7 +104,7 @@ void PipelinePlan::run_stage_by_stage(const Frame& frame) const {
   Stopwatch stopwatch;
   for (size_t i = 0; i < stages_.size(); ++i) {
     const StageLaunch& stage = stages_[i];
-    const int64_t ranges = std::min(stage.parts, ceil_div(2 * threads_, blocks()));
+    const int64_t ranges = std::min(stage.parts, ceil_div(kTasksPerThread * threads_, blocks()));
     frame.workers.for_each(blocks() * ranges, [&](int64_t task, int /*seat*/) {
       const int64_t first = task / ranges * block_rows_;
       const int64_t range = task % ranges;

@@ -199,7 +199,9 @@ class Panel {
   /// Adds at least one level to a tile. `rows` are the next of the packed head, which is read in
   /// order, so this also asks for what comes a few tiles later.
   template <int kStep>
-  static HWY_INLINE void accumulate(Tile<kFormat, kTileRows, kVectors>& tile, const float* const (&rows)[kTileRows], const float* panel, int64_t levels) {
+  static HWY_INLINE void accumulate(Tile<kFormat, kTileRows, kVectors>& tile,
+                                    const float* const (&rows)[kTileRows], const float* panel,
+                                    int64_t levels) {
     constexpr int64_t kAhead = 1024;
     int64_t level = 0;
     do {
@@ -267,7 +269,7 @@ class Panel {
   }
 
   template <bool kHasPositions>
- HWY_NOINLINE void score(const KeyBlock& block, const float* keys) {
+  HWY_NOINLINE void score(const KeyBlock& block, const float* keys) {
     const int64_t width = KeyBlock::key_words(shape_);
     const int64_t key_columns = shape_.key_columns;
     const float* const transposed = transposed_;

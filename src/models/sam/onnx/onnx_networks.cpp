@@ -7,6 +7,7 @@
 #include "models/sam/config.h"
 #include "models/sam/onnx/binding.h"
 #include "models/sam/points.h"
+#include "models/sam/precision.h"
 
 namespace tapetum::sam {
 namespace {
@@ -78,15 +79,16 @@ ModelIdentity identify(const GraphPair& pair, const ModelSource& source) {
   }
   const bool halved = pair.encoder.storage() == WeightStorage::kFloat16 ||
                       pair.decoder.storage() == WeightStorage::kFloat16;
+  const Precision computed = resolve_placement(encoder_options(source)).precision;
   return {source.repository().name(), source.repository().commit(),
-          halved ? Precision::kFp16 : resolve_placement(source.options().session).precision};
+          halved && computed == Precision::kFp32 ? Precision::kFp16 : computed};
 }
 
 class OnnxNetworks final : public SamNetworks {
  public:
   OnnxNetworks(const GraphPair& pair, ModelSource& source)
       : signature_(pair.signature),
-        options_(source.options().session),
+        options_(encoder_options(source)),
         identity_(identify(pair, source)),
         processing_(input_processing(pair, source)) {
     const Observer& observer = source.options().observer;
@@ -154,13 +156,14 @@ class OnnxNetworks final : public SamNetworks {
     const Dim& points = graph.inputs[encoder.decoder_inputs.size()].dim(0);
     if (points.is_number()) fixed_points_ = std::max<int64_t>(points.number(), 1);
     if (signature_.takes_mask) refining_graph_ = bind(EarlierMask::kWith);
-    decoder_.emplace(std::move(graph), options_);
+    decoder_options_ = decoder_options(options_, encoder.graph.outputs.size());
+    decoder_.emplace(std::move(graph), decoder_options_);
   }
 
   /// Most callers never refine a mask, so they do not wait for this one or hold its weights.
   const Session& refining_decoder() const {
     const std::lock_guard guard(mutex_);
-    if (!refining_decoder_) refining_decoder_.emplace(refining_graph_, options_);
+    if (!refining_decoder_) refining_decoder_.emplace(refining_graph_, decoder_options_);
     return *refining_decoder_;
   }
 
@@ -195,6 +198,7 @@ class OnnxNetworks final : public SamNetworks {
 
   DecoderSignature signature_;
   SessionOptions options_;
+  SessionOptions decoder_options_;
   ModelIdentity identity_;
   Processing processing_;
   bool appends_padding_ = false;

@@ -1,0 +1,33 @@
+#include "models/sam/precision.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tapetum::sam {
+namespace {
+
+/// A commit names its weights, whichever repository or mirror they come from.
+constexpr std::array<std::string_view, 1> kPassedInInt8 = {
+    "de431c4043854a71d8101e17995dfe596bf101a5",  // facebook/sam2.1-hiera-tiny
+};
+
+}  // namespace
+
+SessionOptions encoder_options(const ModelSource& source) {
+  SessionOptions options = source.options().session;
+  if (options.precision != Precision::kAuto) return options;
+  const bool passed =
+      source.options().graphs.empty() &&
+      std::count(kPassedInInt8.begin(), kPassedInInt8.end(), source.repository().commit()) > 0;
+  options.precision = fastest_precision(passed ? Precision::kInt8 : Precision::kBf16);
+  return options;
+}
+
+SessionOptions decoder_options(SessionOptions encoder, size_t features) {
+  if (encoder.precision == Precision::kInt8)
+    encoder.precision = fastest_precision(Precision::kBf16);
+  encoder.steady_inputs = features;
+  return encoder;
+}
+
+}  // namespace tapetum::sam
