@@ -37,7 +37,7 @@ Row latency_row(const std::string& name, const Json& timings) {
 }
 
 std::string describe_memory(const Json& report) {
-  const std::string peak = fixed(report["peak_rss_mib"], 0) + " MiB";
+  std::string peak = fixed(report["peak_rss_mib"], 0) + " MiB";
   if (!report.contains("memory")) return peak;
   return fmt::format("{} ({} after loading)", peak,
                      fixed(report["memory"]["peak_after_load_mib"], 0));
