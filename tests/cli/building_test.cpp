@@ -36,7 +36,8 @@ TEST_F(Building, RecipesBecomeArtifactsThatRunByRole) {
   ASSERT_EQ(run_command(config).code, 0);
   EXPECT_TRUE(refused(run_command(config), 1, "add --overwrite"));
 
-  test::Arguments perf = {"perf", "--iterations", "1", "--warmup", "0", "--json"};
+  test::Arguments perf = {"perf", "--iterations", "1",    "--warmup",
+                          "0",    "--precision",  "fp16", "--json"};
   for (const std::string role : {"image-encoder", "prompt-decoder"}) {
     const test::Outcome built = run_command(
         {"build", "-c", path("new/sam_" + role + ".json"), "-m", model_, "-o", path(role + "/")});

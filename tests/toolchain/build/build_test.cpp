@@ -75,7 +75,8 @@ TEST_F(Build, ReusesOnlyWhatIsUpToDate) {
   EXPECT_THAT(build(), ElementsAre("built", "reused"));
   EXPECT_THAT(build({.submodel = "image-encoder", .rebuild = true}), ElementsAre("built"));
   EXPECT_THAT(build({.recipe = {.precision = Precision::kFp16}}), ElementsAre("built", "built"));
-  EXPECT_EQ(load_model({.model = out_.path()})->identity().precision, Precision::kFp16);
+  const ModelOptions built = {.model = out_.path(), .session = {.precision = Precision::kFp32}};
+  EXPECT_EQ(load_model(built)->identity().precision, Precision::kFp16);
 }
 
 TEST_F(Build, DropsWhatOnlyTheEarlierBuildHad) {

@@ -34,7 +34,8 @@ Image picture() {
 class OnnxPair : public testing::Test {
  protected:
   Sam load(const test::Pair& pair) const {
-    return Sam::from_pretrained({.model = pair.write(folder_ / "pair")});
+    return Sam::from_pretrained(
+        {.model = pair.write(folder_ / "pair"), .session = {.precision = Precision::kFp32}});
   }
 
   void expect_the_checkpoints_answers(const Sam& model, Generation generation,
