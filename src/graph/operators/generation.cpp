@@ -2,6 +2,7 @@
 
 #include "graph/operators/elementwise.h"
 #include "graph/operators/families.h"
+#include "graph/operators/symbols.h"
 
 namespace tapetum::operators {
 namespace {
@@ -127,7 +128,7 @@ Family generation_family() {
   return {
       {"ConstantOfShape", 1, constant_of_shape_rule, constant_of_shape},
       {"EyeLike", 1, eye_like_rule, eye_like},
-      {"OneHot", 3, one_hot_rule, one_hot},
+      moving<one_hot_rule, one_hot, 2>("OneHot", 3),
       {"Range", 3, range_rule, without_halves<range>},
       {"Trilu", 1, trilu_rule, trilu},
   };

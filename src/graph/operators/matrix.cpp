@@ -91,21 +91,33 @@ int32_t dot_words(const int16_t* left, const int16_t* right, int64_t count) {
   return static_cast<int32_t>(sum);
 }
 
+/// Swaps the last two of a shape's sizes or axes, if there are two.
+template <class T>
+std::vector<T> swapped(std::vector<T> items) {
+  if (items.size() > 1) std::swap(items.end()[-2], items.back());
+  return items;
+}
+
+Tensor swapped(const Tensor& matrices) {
+  return transposed(matrices, swapped(every_axis(matrices.rank())));
+}
+
 Infos gemm_rule(const ShapeArguments& in) {
-  expect_numeric(in[0], "the operands");
-  for (const int i : {0, 1}) expect_rank(in[i], 2, "each matrix");
-  for (const int i : {1, 2}) expect_dtype(in[i], in[0].dtype, "every operand, like the first,");
-  const int left_depth = flag_attribute(in.attributes, "transA") ? 0 : 1;
-  const int right_depth = flag_attribute(in.attributes, "transB") ? 1 : 0;
-  unify(in[0].dim(left_depth), in[1].dim(right_depth), "the inner sizes");
-  const Dims shape{in[0].dim(1 - left_depth), in[1].dim(1 - right_depth)};
-  expect_broadcasts_to(in[2], shape, "the addend");
-  return {{in[0].dtype, shape}};
+  expect_rank(in[1], 2, "the second operand");
+  expect_dtype(in[2], in[0].dtype, "the addend, like the operands,");
+  const auto matrix = [&](int input, std::string_view flag) {
+    const Dims& shape = in[input].shape;
+    return TensorInfo(in[input].dtype,
+                      flag_attribute(in.attributes, flag) ? swapped(shape) : shape);
+  };
+  Infos outputs = matmul_rule({Infos{matrix(0, "transA"), matrix(1, "transB")}, in.attributes, 1});
+  expect_broadcasts_to(in[2], outputs[0].shape, "the addend");
+  return outputs;
 }
 
 void gemm(const DataArguments& in, Outputs out) {
   const auto matrix = [&](int input, std::string_view flag) {
-    return flag_attribute(in.attributes, flag) ? transposed(in[input], {1, 0}) : in[input];
+    return flag_attribute(in.attributes, flag) ? swapped(in[input]) : in[input];
   };
   const auto scaled = [&](const Tensor& tensor, std::string_view name) {
     const double factor = in.attributes.get<float>(name, 1);
@@ -148,9 +160,7 @@ void linear(const DataArguments& in, Outputs out) {
 }  // namespace
 
 void multiply_words(const Tensor& left, const Tensor& right, Tensor& output) {
-  Ints order = every_axis(right.rank());
-  if (right.rank() > 1) std::swap(order.end()[-2], order.back());
-  const Tensor columns = transposed(right, order);
+  const Tensor columns = swapped(right);
   for_each_product(left, right, output, [&](ProductSizes sizes, int64_t a, int64_t b, int64_t c) {
     const int16_t* first_column = columns.data<int16_t>() + b;
     int32_t* result = output.mutable_data<int32_t>() + c;

@@ -99,7 +99,7 @@ void quantise_dynamically(const DataArguments& in, Outputs out) {
     lowest = std::min(lowest, x);
     highest = std::max(highest, x);
   }
-  const float scale = (highest == lowest ? 1 : highest - lowest) / UINT8_MAX;
+  const float scale = highest == lowest ? 1 : (highest - lowest) / UINT8_MAX;
   store(Tensor::scalar(scale), out[1]);
   store(Tensor::scalar(std::nearbyint(-lowest / scale)), out[2]);
   store_quantised(compute("Div", {in[0], out[1]}), out[2], out[0]);

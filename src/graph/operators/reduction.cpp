@@ -122,7 +122,11 @@ double log_sum_exp(Reals group) {
   double largest = -std::numeric_limits<double>::infinity();
   for (const double x : group) largest = Larger()(largest, x);
   if (!std::isfinite(largest)) return largest;
-  return largest + std::log(sum_of(group, [&](double x) { return std::exp(x - largest); }));
+  // Leaving out the largest's own term of one keeps a tiny rest from being rounded away.
+  const double ties = std::count(group.begin(), group.end(), largest) - 1;
+  const double rest =
+      sum_of(group, [&](double x) { return x < largest ? std::exp(x - largest) : 0; });
+  return largest + std::log1p(ties + rest);
 }
 
 /// The extreme of nothing is the opposite extreme of the type.

@@ -81,7 +81,9 @@ Infos squeeze_rule(const ShapeArguments& in) {
 }
 
 Infos unsqueeze_rule(const ShapeArguments& in) {
-  const int rank = in[0].rank() + list_length(in[1], "the axes");
+  // ONNX's own function bodies give a lone axis as a scalar.
+  const bool is_lone = in[1].rank() == 0 && in[1].dtype == DType::kInt64;
+  const int rank = in[0].rank() + (is_lone ? 1 : list_length(in[1], "the axes"));
   if (!in[1].constant) return relabel(in[0], unknown_dims(rank));
   Dims shape = in[0].shape;
   for (const int64_t axis : sorted_axes(in[1], rank)) shape.insert(shape.begin() + axis, 1);

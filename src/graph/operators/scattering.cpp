@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <utility>
 
 #include "graph/operators/elementwise.h"
@@ -100,11 +102,11 @@ void gather_nd(const DataArguments& in, Outputs out) {
   gather_from(in[kData], tuple_places(in, in.attributes.get<int64_t>("batch_dims", 0)), out[0]);
 }
 
-enum class Reduction { kNone, kAdd, kMul, kMax, kMin };
+enum class Reduction { kNone, kAdd, kMul, kMax, kMin, kMean };
 
 Reduction reduction_of(const Attributes& attributes) {
   return static_cast<Reduction>(
-      choice_attribute(attributes, "reduction", {"none", "add", "mul", "max", "min"}));
+      choice_attribute(attributes, "reduction", {"none", "add", "mul", "max", "min", "mean"}));
 }
 
 template <class T>
@@ -115,16 +117,34 @@ T merge(Reduction reduction, T old, T update) {
     case Reduction::kMul: return Times()(old, update);
     case Reduction::kMax: return Larger()(old, update);
     case Reduction::kMin: return Smaller()(old, update);
-    case Reduction::kNone: break;
+    case Reduction::kMean: case Reduction::kNone: break;
   }
   // clang-format on
   return update;
+}
+
+/// Averages each element with its updates. Integers round down.
+template <class T>
+void average_in(const Places& places, const T* updates, T* data) {
+  std::map<int64_t, std::vector<const T*>> arrivals;
+  for (const int64_t offset : places.offsets) {
+    arrivals[offset].push_back(std::exchange(updates, updates + places.length));
+  }
+  for (const auto& [offset, runs] : arrivals) {
+    for (int64_t i = 0; i < places.length; ++i) {
+      auto sum = static_cast<long double>(data[offset + i]);
+      for (const T* run : runs) sum += run[i];
+      const long double mean = sum / (runs.size() + 1);
+      data[offset + i] = static_cast<T>(std::is_integral_v<T> ? std::floor(mean) : mean);
+    }
+  }
 }
 
 void scatter_to(const Places& places, const DataArguments& in, Tensor& output) {
   const Reduction reduction = reduction_of(in.attributes);
   const auto scatter_as = [&]<class T>(T) {
     const T* update = in[kUpdates].data<T>();
+    if (reduction == Reduction::kMean) return average_in(places, update, output.mutable_data<T>());
     for (const int64_t offset : places.offsets) {
       T* run = output.mutable_data<T>() + offset;
       for (int64_t i = 0; i < places.length; ++i) run[i] = merge(reduction, run[i], *update++);
