@@ -1,17 +1,28 @@
 #include "compiler/optimise.h"
 
-#include <array>
+#include <vector>
 
 #include "compiler/rules/rules.h"
 
 namespace tapetum {
 
 Graph optimise(Graph graph) {
-  static constexpr std::array kRules = {
-      rules::simplify_movement, rules::form_linear,     rules::narrow_linear,  rules::merge_linears,
-      rules::use_channels_last, rules::sink_transposes, rules::absorb_windows,
+  // Each stage adds rules to those before. They wait because they need what the earlier ones find,
+  // or because they would scatter the patterns that the earlier ones look for.
+  const std::vector<std::vector<Rule>> stages = {
+      {rules::spell_sizes, rules::simplify_movement, rules::delay_broadcasts, rules::form_linear,
+       rules::narrow_linear, rules::form_layer_norm, rules::form_gelu, rules::form_windows,
+       rules::use_channels_last},
+      {rules::form_attention},
+      {rules::merge_linears, rules::sink_transposes, rules::absorb_windows},
+      {rules::join_transposes},
   };
-  return rewrite(std::move(graph), kRules);
+  std::vector<Rule> rules;
+  for (const std::vector<Rule>& stage : stages) {
+    rules.insert(rules.end(), stage.begin(), stage.end());
+    graph = rewrite(std::move(graph), rules);
+  }
+  return graph;
 }
 
 }  // namespace tapetum

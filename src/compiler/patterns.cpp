@@ -22,14 +22,17 @@ bool other_operands_are_constant(const Value& value) {
 }  // namespace
 
 bool is_unary_elementwise(const Value& value) {
-  return is_any(
-      value, {"Abs",         "Acos",       "Acosh", "Asin",       "Asinh",     "Atan",
-              "Atanh",       "BitwiseNot", "Cast",  "Ceil",       "Celu",      "Cos",
-              "Cosh",        "Elu",        "Erf",   "Exp",        "Floor",     "Gelu",
-              "HardSigmoid", "HardSwish",  "IsInf", "IsNaN",      "LeakyRelu", "Log",
-              "Mish",        "Neg",        "Not",   "Reciprocal", "Relu",      "Round",
-              "Selu",        "Sigmoid",    "Sign",  "Sin",        "Sinh",      "Softplus",
-              "Softsign",    "Sqrt",       "Swish", "Tan",        "Tanh",      "ThresholdedRelu"});
+  return is_any(value, {"Abs",       "Acos",       "Acosh",    "Asin",
+                        "Asinh",     "Atan",       "Atanh",    "BitwiseNot",
+                        "Cast",      "Ceil",       "Celu",     "Cos",
+                        "Cosh",      "Elu",        "Erf",      "Exp",
+                        "Expm1",     "Floor",      "Gelu",     "HardSigmoid",
+                        "HardSwish", "IsInf",      "IsNaN",    "LeakyRelu",
+                        "Log",       "Log1p",      "Mish",     "Neg",
+                        "Not",       "Reciprocal", "Relu",     "Round",
+                        "Selu",      "Sigmoid",    "Sign",     "Sin",
+                        "Sinh",      "Softplus",   "Softsign", "Sqrt",
+                        "Swish",     "Tan",        "Tanh",     "ThresholdedRelu"});
 }
 
 bool is_binary_elementwise(const Value& value) {
@@ -40,7 +43,8 @@ bool is_binary_elementwise(const Value& value) {
 }
 
 bool is_reshaping(const Value& value) {
-  return is_any(value, {"Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten"});
+  return is_any(value,
+                {"Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten", kSymbolicReshape});
 }
 
 bool is_tokenwise(const Value& value) {
@@ -91,7 +95,7 @@ Value with_first_operand(const Value& value, const Value& operand) {
 const std::string& node_name(const Value& value) { return value.node().operation.name; }
 
 Value before_reshaping(Value value) {
-  while (is_reshaping(value)) value = Value(value.operand(0));
+  while (is_reshaping(value) && value.operand(0).info().has_rank) value = Value(value.operand(0));
   return value;
 }
 

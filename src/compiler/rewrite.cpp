@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/unknown_rank.h"
+
 namespace tapetum {
 namespace {
 
@@ -12,11 +14,10 @@ constexpr int64_t kLargestFold = int64_t{1} << 27;
 constexpr int kMostSweeps = 64;
 
 bool can_fold(const Operation& operation, std::span<const Value> inputs) {
+  const auto varies = [](const Value& input) { return input && !input.tensor(); };
+  if (std::any_of(inputs.begin(), inputs.end(), varies)) return false;
   std::vector<TensorInfo> infos;
-  for (const Value& input : inputs) {
-    if (input && !input.tensor()) return false;
-    infos.push_back(input.info());
-  }
+  for (const Value& input : inputs) infos.push_back(input.info());
   const std::vector<TensorInfo> outputs = operation.infer(infos);
   return std::all_of(outputs.begin(), outputs.end(), [](const TensorInfo& output) {
     const Dim count = product(output.shape);
@@ -27,8 +28,14 @@ bool can_fold(const Operation& operation, std::span<const Value> inputs) {
 /// One pass from inputs to outputs. A rule sees its operands already rewritten.
 class Sweep {
  public:
-  Sweep(const Graph& graph, std::span<const Rule> rules) : rules_(rules), unread_(graph) {
-    for (const Value& value : graph.nodes()) visit(value);
+  Sweep(const Graph& graph, std::span<const Rule> rules) : rules_(rules), uses_before_(graph) {
+    const std::vector<Value> nodes = graph.nodes();
+    for (const Value& value : nodes) {
+      for (const Value& input : value.node().inputs) ++unread_[input];
+    }
+    for (const NamedValue& output : graph.outputs) ++unread_[output.value];
+    for (const Value& input : graph.inputs) around_.sizes.witness(input);
+    for (const Value& value : nodes) visit(value);
   }
 
   bool changed() const { return changed_; }
@@ -41,11 +48,11 @@ class Sweep {
     std::vector<Value> outputs = rebuild(old, std::move(inputs));
     for (size_t index = 0; index < outputs.size(); ++index) {
       const Value original = old.sibling(static_cast<int>(index));
-      const int readers = unread_.count(original);
-      if (readers == 0) continue;
+      if (!unread_.contains(original)) continue;
       const Value result = improve(outputs[index]);
       changed_ |= result != original;
-      if (!result.is("Constant")) uses_.add(result, readers);
+      if (!result.is("Constant")) around_.uses.inherit(result, uses_before_, original);
+      around_.sizes.witness(result);
       replacements_[original] = result;
     }
   }
@@ -53,8 +60,7 @@ class Sweep {
   /// Forgets a replacement after its last reader, so that folding's intermediates are freed.
   Value take(const Value& input) {
     Value result = replacements_.at(input);
-    unread_.add(input, -1);
-    if (unread_.count(input) == 0) replacements_.erase(input);
+    if (--unread_[input] == 0) replacements_.erase(input);
     return result;
   }
 
@@ -85,7 +91,8 @@ class Sweep {
     for (const Value& other : alike) {
       const Operation& theirs = other.node().operation;
       if (theirs.op == operation.op && theirs.output_count == operation.output_count &&
-          theirs.attributes == operation.attributes && other.node().inputs == inputs) {
+          theirs.attributes == operation.attributes && theirs.branches == operation.branches &&
+          other.node().inputs == inputs) {
         return other;
       }
     }
@@ -95,8 +102,9 @@ class Sweep {
 
   Value improve(const Value& value) {
     if (value.tensor()) return as_constant(value);
+    if (!has_known_ranks(value.node())) return value;
     for (const Rule rule : rules_) {
-      if (Value better = rule(value, uses_)) return better;
+      if (Value better = rule(value, around_)) return better;
     }
     return value;
   }
@@ -112,8 +120,9 @@ class Sweep {
   }
 
   std::span<const Rule> rules_;
-  Uses unread_;
-  Uses uses_;
+  Uses uses_before_;
+  Surroundings around_;
+  std::unordered_map<Value, int> unread_;
   std::unordered_map<Value, Value> replacements_;
   std::unordered_map<size_t, std::vector<Value>> nodes_;
   std::map<std::string, Value> small_constants_;
@@ -123,15 +132,30 @@ class Sweep {
 }  // namespace
 
 Uses::Uses(const Graph& graph) {
+  const auto note = [&](const Value& value, bool whole) {
+    Readers& readers = readers_[value];
+    ++readers.all;
+    readers.whole += whole ? 1 : 0;
+  };
   for (const Value& value : graph.nodes()) {
-    for (const Value& input : value.node().inputs) add(input, 1);
+    const bool takes_part = value.is("Slice") || value.is("Split") || value.is("Gather");
+    for (size_t i = 0; i < value.node().inputs.size(); ++i) {
+      if (!reads_only_shape(value, i)) note(value.operand(i), i > 0 || !takes_part);
+    }
   }
-  for (const NamedValue& output : graph.outputs) add(output.value, 1);
+  for (const NamedValue& output : graph.outputs) note(output.value, true);
 }
 
-int Uses::count(const Value& value) const {
-  const auto found = counts_.find(value);
-  return found == counts_.end() ? 0 : found->second;
+Uses::Readers Uses::readers(const Value& value) const {
+  const auto found = readers_.find(value);
+  return found == readers_.end() ? Readers() : found->second;
+}
+
+void Uses::inherit(const Value& heir, const Uses& before, const Value& value) {
+  const Readers more = before.readers(value);
+  Readers& readers = readers_[heir];
+  readers.all += more.all;
+  readers.whole += more.whole;
 }
 
 Graph rewrite(Graph graph, std::span<const Rule> rules) {

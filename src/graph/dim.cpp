@@ -43,9 +43,9 @@ Dim opaque(std::string_view function, const Dim& left, const Dim& right) {
 /// The term with the most symbols. That of a product is the product of its factors' own.
 Dim leading_term(const Dim& dim) {
   const Dim::Terms terms = dim.all_terms();
-  const auto leading = std::max_element(terms.begin(), terms.end(), [](const auto& a, const auto& b) {
-    return a.first.size() < b.first.size();
-  });
+  const auto leading = std::max_element(
+      terms.begin(), terms.end(),
+      [](const auto& a, const auto& b) { return a.first.size() < b.first.size(); });
   Dim term = leading->second;
   for (const std::string& name : leading->first) term = term * Dim::symbol(name);
   return term;

@@ -1,35 +1,12 @@
-#include "compiler/optimise.h"
-
 #include <algorithm>
-#include <numeric>
 
-#include "graph/evaluate.h"
-#include "support/graphs.h"
+#include "optimised.h"
 
 namespace tapetum::test {
 namespace {
 
-const Ints kToChannelsFirst = {0, 3, 1, 2};
-const Ints kToChannelsLast = {0, 2, 3, 1};
-
-class Optimise : public testing::Test, protected Sample {
+class Optimise : public Rewrites {
  protected:
-  /// What is left of the graph, once its numbers are found unchanged.
-  Census optimised(const std::vector<Value>& outputs) {
-    const Graph before = graph(outputs);
-    const Graph after = optimise(before);
-    const auto expected = evaluate(before, data);
-    const auto actual = evaluate(after, data);
-    for (size_t i = 0; i < expected.size(); ++i) {
-      EXPECT_TRUE(close(actual[i], expected[i], 1e-5)) << to_string(after);
-    }
-    return census(after);
-  }
-
-  static Value linear(const Value& x, int64_t out) {
-    return op::linear(x, weight({out, x.dim(-1).number()}), weight({out}));
-  }
-
   Value windowed_block(const Shape& shape, int64_t window, int64_t pool) {
     const auto qkv = op::split(linear(op::window_partition(random(shape), window), 24), 3, -1);
     Value query = qkv[0];

@@ -77,13 +77,13 @@ Value attend_in_place(const Value& merge, const Value& attention) {
 
 }  // namespace
 
-Value absorb_windows(const Value& value, const Uses& uses) {
+Value absorb_windows(const Value& value, const Surroundings& around) {
   const Value& x = value.operand(0);
   if (x.is(fused::kWindowPartition)) {
     if (is_tokenwise(value)) return partition_after_tokenwise(value, x);
     if (value.is(fused::kMaxPool)) return partition_after_pool(value, x);
   }
-  if (value.is(fused::kWindowMerge) && uses.single(x)) {
+  if (value.is(fused::kWindowMerge) && around.uses.single(x)) {
     if (is_tokenwise(x)) return with_first_operand(x, with_first_operand(value, x.operand(0)));
     if (x.is(fused::kAttention)) return attend_in_place(value, x);
   }

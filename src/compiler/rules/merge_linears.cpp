@@ -5,10 +5,10 @@
 
 namespace tapetum::rules {
 
-Value merge_linears(const Value& value, const Uses& uses) {
+Value merge_linears(const Value& value, const Surroundings& around) {
   const auto is_linear = [](const Value& v) { return v.is(fused::kLinear) && is_tokenwise(v); };
   const Value& first = value.operand(0);
-  if (!is_linear(value) || !is_linear(first) || !uses.single(first)) return {};
+  if (!is_linear(value) || !is_linear(first) || !around.uses.single(first)) return {};
 
   const int64_t in = first.operand(1).tensor().dim(1);
   const int64_t middle = first.operand(1).tensor().dim(0);

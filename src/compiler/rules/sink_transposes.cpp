@@ -3,30 +3,30 @@
 
 #include "compiler/patterns.h"
 #include "compiler/rules/rules.h"
+#include "compiler/view.h"
 #include "graph/builder.h"
 
 namespace tapetum::rules {
 namespace {
 
 /// `operand` as it would be before a transpose by `order`, if that costs nothing at run time.
-Value untransposed(const Value& operand, const Ints& order) {
+Value untransposed(const Value& operand, const Ints& order, const Sizes& sizes) {
   if (operand.is("Transpose") && permutation_of(operand) == order) return operand.operand(0);
   if (operand.rank() > static_cast<int>(order.size())) return {};
-  const auto long_axes = std::count_if(operand.shape().begin(), operand.shape().end(),
-                                       [](const Dim& dim) { return dim != 1; });
-  if (!operand.tensor() && long_axes > 1) return {};
   Dims padded(order.size() - operand.rank(), 1);
   padded.insert(padded.end(), operand.shape().begin(), operand.shape().end());
-  const Value full = try_reshape(operand, padded);
-  return full ? op::transpose(full, inverse_permutation(order)) : full;
+  const Value full = sizes.reshape(operand, padded);
+  const Ints back = inverse_permutation(order);
+  const bool is_free = operand.tensor() || StridedView::of(full).permuted(back).keeps_order();
+  return full && is_free ? op::transpose(full, back) : Value();
 }
 
-Value through_binary(const Value& value) {
+Value through_binary(const Value& value, const Sizes& sizes) {
   for (const Value& operand : value.node().inputs) {
     if (!operand.is("Transpose") || operand.rank() != value.rank() || operand.tensor()) continue;
     const Ints order = permutation_of(operand);
-    const Value left = untransposed(value.operand(0), order);
-    const Value right = untransposed(value.operand(1), order);
+    const Value left = untransposed(value.operand(0), order, sizes);
+    const Value right = untransposed(value.operand(1), order, sizes);
     if (left && right) return op::transpose(with_operands(value, {left, right}), order);
   }
   return {};
@@ -44,11 +44,18 @@ Value through_resize(const Value& value, const Ints& order) {
                        order);
 }
 
+Value through_mean(const Value& value, const Ints& order) {
+  const Tensor& listed = value.operand(1).tensor();
+  if (!listed || value.rank() != std::ssize(order)) return {};
+  Ints axes = listed.to_vector<int64_t>();
+  for (int64_t& axis : axes) axis = order[normalise_axis(axis, value.rank())];
+  return op::transpose(with_operands(value, {value.operand(0).operand(0), op::ints(axes)}), order);
+}
+
 /// A reshape may come first if the axes that it joins were neighbours before the transpose.
-Value through_reshape(const Value& value, Ints order) {
+Value through_reshape(const Value& value, Ints order, const Sizes& sizes) {
   const Value& x = value.operand(0).operand(0);
-  const auto sizes = to_shape(x.shape());
-  if (sizes && element_count(*sizes) == 0) return {};
+  if (is_empty(x) || is_empty(value)) return {};
   std::erase_if(order, [&](int64_t axis) { return x.dim(axis) == 1; });
   const auto follows = [&](int64_t axis, int64_t previous) {
     return axis > previous &&
@@ -70,7 +77,7 @@ Value through_reshape(const Value& value, Ints order) {
     origins.push_back(starts_group ? order[next] : origins.back());
     if (starts_group) taken = taken * x.dim(order[next++]);
     given = given * dim;
-    while (floor_div(taken, given) * given != taken) {
+    while (!exact_quotient(taken, given)) {
       if (next == order.size() || !follows(order[next], order[next - 1])) return {};
       taken = taken * x.dim(order[next++]);
     }
@@ -83,22 +90,23 @@ Value through_reshape(const Value& value, Ints order) {
                    [&](int64_t a, int64_t b) { return origins[a] < origins[b]; });
   Dims shape;
   for (const int64_t axis : stored) shape.push_back(value.dim(axis));
-  const Value reshaped = try_reshape(x, shape);
+  const Value reshaped = sizes.reshape(x, shape);
   return reshaped ? op::transpose(reshaped, inverse_permutation(stored)) : reshaped;
 }
 
 }  // namespace
 
-Value sink_transposes(const Value& value, const Uses& /*uses*/) {
-  if (is_binary_elementwise(value)) return through_binary(value);
+Value sink_transposes(const Value& value, const Surroundings& around) {
+  if (is_binary_elementwise(value)) return through_binary(value, around.sizes);
   const Value& x = value.operand(0);
   if (!x.is("Transpose")) return {};
   const Ints order = permutation_of(x);
   if (is_unary_elementwise(value)) {
     return op::transpose(with_first_operand(value, x.operand(0)), order);
   }
+  if (value.is("ReduceMean")) return through_mean(value, order);
   if (value.is("Resize")) return through_resize(value, order);
-  return is_reshaping(value) ? through_reshape(value, order) : Value();
+  return is_reshaping(value) ? through_reshape(value, order, around.sizes) : Value();
 }
 
 }  // namespace tapetum::rules

@@ -45,7 +45,7 @@ Value convolve(const Value& conv, const Sliding& sliding) {
 }
 
 /// Where patches do not overlap, each pixel makes its own: a Linear, and then a shuffle.
-Value convolve_transposed(const Value& conv, const Sliding& sliding) {
+Value convolve_transposed(const Value& conv, const Sliding& sliding, const Sizes& sizes) {
   const Tensor& weight = conv.operand(1).tensor();
   const Value& input = conv.operand(0);
   const int64_t channels = weight.dim(1);
@@ -61,7 +61,7 @@ Value convolve_transposed(const Value& conv, const Sliding& sliding) {
   const Value patches =
       op::reshape(op::linear(to_channels_last(input), matrix, bias, node_name(conv)),
                   {0, 0, 0, kernel[0], kernel[1], channels});
-  const Value image = try_reshape(op::transpose(patches, {0, 1, 3, 2, 4, 5}), shape);
+  const Value image = sizes.reshape(op::transpose(patches, {0, 1, 3, 2, 4, 5}), shape);
   return image ? to_channels_first(image) : image;
 }
 
@@ -80,13 +80,14 @@ Value pool(const Value& value, const Sliding& sliding) {
 
 }  // namespace
 
-Value use_channels_last(const Value& value, const Uses& /*uses*/) {
+Value use_channels_last(const Value& value, const Surroundings& around) {
   if (!value.is("Conv") && !value.is("ConvTranspose") && !value.is("MaxPool")) return {};
   const auto sliding = sliding_of(value);
   if (!sliding) return {};
   if (value.is("MaxPool")) return pool(value, *sliding);
   if (!value.operand(1).tensor()) return {};
-  return value.is("Conv") ? convolve(value, *sliding) : convolve_transposed(value, *sliding);
+  return value.is("Conv") ? convolve(value, *sliding)
+                          : convolve_transposed(value, *sliding, around.sizes);
 }
 
 }  // namespace tapetum::rules
