@@ -67,6 +67,20 @@ TEST_F(Run, GuardsWhatItWouldOverwrite) {
   EXPECT_TRUE(refused(run({table_, index_}, {"-o", output_}), 1, "--overwrite"));
 }
 
+TEST_F(Run, FindsAGraphAndItsSidecarInTheHubsCache) {
+  const std::string commit(40, 'a');
+  folder_.write("hub/models--acme--net/refs/main", commit);
+  const auto snapshot = folder_ / ("hub/models--acme--net/snapshots/" + commit + "/onnx");
+  std::filesystem::create_directories(snapshot);
+  const Value weights = Value::constant(Tensor::vector(std::vector<float>(512, 7)));
+  write_onnx({{}, {{"y", weights}}}, snapshot / "net.onnx", {.sidecar_threshold = 0});
+  const ScopedVariable cache("HF_HUB_CACHE", folder_ / "hub");
+  const Arguments arguments = {"run", "acme/net/onnx/net.onnx", "--offline"};
+  EXPECT_THAT(run_command(arguments).out, ContainsRegex("y +float32\\[512\\] +7"));
+  std::filesystem::remove(snapshot / "net.onnx.data");
+  EXPECT_TRUE(refused(run_command(arguments), 3, "onnx/net.onnx.data"));
+}
+
 TEST_F(Run, HasCompanionsInInspectAndSys) {
   const auto facts = nlohmann::json::parse(run_command({"inspect", model_, "--json"}).out);
   EXPECT_EQ(facts["inputs"][0]["shape"][0], "rows");

@@ -10,6 +10,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
+QUANTISED = "onnx/model_quantized.onnx"
+UINT8 = onnx.TensorProto.UINT8
 SIZES = [(1, 1), (1, 12), (3, 37), (2, 128)]
 
 
@@ -63,10 +65,10 @@ def test_minilm_agrees(run, capsys, size):
 
 
 @pytest.mark.parametrize("size", SIZES, ids=str)
-def test_quantised_minilm_agrees(run, capsys, size):
-    # A last-bit difference flips a rounding, which later layers amplify. So the measure is the
-    # error of quantisation itself: we must be nearer to ONNX Runtime than that is to the fp32 model.
-    ours, theirs = both_answers(run, "onnx/model_quantized.onnx", size)
+def test_quantised_minilm_agrees_to_within_its_own_error(run, capsys, size):
+    # A last-bit difference flips a rounding, which later layers amplify, so the end results of two
+    # right engines differ. The next test removes that effect and is strict.
+    ours, theirs = both_answers(run, QUANTISED, size)
     session = ort.InferenceSession(hf_hub_download(MINILM, "onnx/model.onnx"))
     (exact,) = session.run(None, tokens(*size))
     gap, noise = np.linalg.norm(ours - theirs), np.linalg.norm(exact - theirs)
@@ -76,10 +78,42 @@ def test_quantised_minilm_agrees(run, capsys, size):
             f" {gap / noise:.3f} of the quantisation error"
         )
     assert gap < noise
-    assert least_cosine(ours, theirs) > 0.99
 
 
-@pytest.mark.parametrize(("form", "tolerance"), [("plain", 1e-5), ("sidecar", 1e-5), ("fp16", 5e-3)])
+@pytest.mark.parametrize("size", SIZES, ids=str)
+def test_quantised_minilm_agrees_given_the_same_roundings(run, tmp_path, capsys, size):
+    model = onnx.load(hf_hub_download(MINILM, QUANTISED))
+    graph, inputs = model.graph, tokens(*size)
+    quantisers = [node for node in graph.node if node.op_type == "DynamicQuantizeLinear"]
+    codes = [node.output[0] for node in quantisers]
+    assert codes
+    for name in codes:
+        graph.output.append(onnx.helper.make_tensor_value_info(name, UINT8, None))
+    theirs, *their_codes = ort.InferenceSession(model.SerializeToString()).run(None, inputs)
+
+    # Each product now reads ONNX Runtime's codes, while ours only come out to be compared.
+    for node, output, given in zip(quantisers, graph.output[1:], their_codes, strict=True):
+        inputs[output.name] = given
+        graph.input.append(onnx.helper.make_tensor_value_info(output.name, UINT8, given.shape))
+        node.output[0] = output.name = f"our {output.name}"
+    onnx.save(model, tmp_path / "cut.onnx")
+    ours = run(tmp_path / "cut.onnx", inputs)
+
+    steps = np.concatenate([(ours[f"our {n}"].astype(int) - inputs[n]).ravel() for n in codes])
+    with capsys.disabled():
+        print(
+            f"\nQuantised MiniLM {size}, same roundings: differs by at most"
+            f" {np.abs(ours['last_hidden_state'] - theirs).max():.1e};"
+            f" {np.count_nonzero(steps)} of {steps.size} codes round the other way"
+        )
+    np.testing.assert_allclose(ours["last_hidden_state"], theirs, atol=1e-4, rtol=0)
+    assert np.abs(steps).max() <= 1
+    assert np.count_nonzero(steps) <= 1e-3 * steps.size
+
+
+@pytest.mark.parametrize(
+    ("form", "tolerance"), [("plain", 1e-5), ("sidecar", 1e-5), ("fp16", 5e-3)]
+)
 def test_written_files_agree_in_onnx_runtime(build_dir, run, tmp_path, form, tolerance):
     subprocess.run([build_dir / "src/formats/write_onnx_samples", tmp_path / "all"], check=True)
     paths = sorted((tmp_path / "all").glob(f"*/{form}.onnx"))
@@ -111,7 +145,8 @@ OLDER_FORMS = {
     ),
     "grid_sample": (
         16,
-        'g = Transpose<perm=[0, 2, 3, 1]>(x) a, b = Split<axis=3>(g) y = GridSample<mode="bicubic">(x, a)',
+        "g = Transpose<perm=[0, 2, 3, 1]>(x) a, b = Split<axis=3>(g)"
+        ' y = GridSample<mode="bicubic">(x, a)',
     ),
     "squeeze": (13, "m = ReduceMax<axes=[1]>(x) s = Squeeze(m) y = Transpose(s)"),
 }

@@ -35,6 +35,8 @@ constexpr auto kNovelties = std::to_array<Novelty>({
     {"Cast", "round_mode", 24},
     {"CastLike", "round_mode", 24},
     {"DequantizeLinear", "output_dtype", 23},
+    {"Expm1", "", 29},
+    {"Log1p", "", 29},
     {"MeanVarianceNormalization", "epsilon", 29},
     {"QuantizeLinear", "precision", 23},
     {"RMSNormalization", "", 23},
