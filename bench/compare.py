@@ -1,78 +1,23 @@
-"""Times Tapetum beside its peers. Run it through scripts/bench.
-
-Each contestant has a process to itself, so that its peak memory is its own and its idle threads
-never spin against another. They take turns, so that a busy neighbour slows them alike.
-"""
+"""Times Tapetum beside its peers. Run it through scripts/bench."""
 
 import argparse
-import dataclasses
-import hashlib
 import json
-import subprocess
-import sys
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from cases import CASES, HEATS, TAPETUM, TITLES, Case, Heat
-from report import Report, Row, Timing, markdown
+from accuracy import score
+from calls import PRECISIONS, time_large_photo, time_start, time_threads
+from cases import CASES, DEFAULT_ENCODER, DEFAULTS, EQUAL_PRECISION, INT8, TAPETUM, TITLES
+from chart import svg
+from processes import run, run_json, say
+from races import race
+from report import Report
+from rig import Rig
+from tables import markdown
 
-HERE = Path(__file__).resolve().parent
-Command = list[str | Path]
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
-def run(command: Command) -> str:
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode != 0:
-        raise SystemExit(f"error: exit code {done.returncode} from {' '.join(map(str, command))}")
-    return done.stdout
-
-
-def run_json(command: Command) -> Any:
-    return json.loads(run(command))
-
-
-def exported_graph(checkpoint: Path, role: str, cache: Path) -> Path:
-    """Exports once for each revision, recipe and set of tools."""
-    tools = [version(name) for name in ("torch", "transformers", "onnxruntime", "onnxslim")]
-    recipe = " ".join([checkpoint.name, *tools, (HERE / "export.py").read_text()])
-    graph = cache / f"{role}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.onnx"
-    if not graph.exists():
-        say(f"Exporting the {role} of {checkpoint}")
-        run([sys.executable, HERE / "export.py", checkpoint, role, graph])
-    return graph
-
-
-def contestants(case: Case, heat: Heat, arguments: argparse.Namespace) -> dict[str, Command]:
-    checkpoint = Path(run_json([arguments.tapetum, "pull", case.model, "--json"])["path"])
-    graph = exported_graph(checkpoint, case.role, arguments.cache)
-    counts = {"threads": arguments.threads, "warmup": case.warmup, "iterations": case.iterations}
-    shared = [f"--{name}={count}" for name, count in counts.items()]
-    perf = [arguments.tapetum, "perf", "--json", "--quiet", "-m", checkpoint]
-    commands = {TAPETUM: [*perf, "--component", case.role, "--precision", heat.tapetum, *shared]}
-    for peer, word in heat.peers.items():
-        commands[peer] = [sys.executable, HERE / "peer.py", peer, graph, "--precision", word]
-        commands[peer] += shared
-    return commands
-
-
-def race(case: Case, heat: Heat, arguments: argparse.Namespace) -> Row:
-    commands = contestants(case, heat, arguments)
-    timings = {name: Timing() for name in commands}
-    order = list(commands)
-    for number in range(1, arguments.rounds + 1):
-        for name in order:
-            result = run_json(commands[name])
-            timings[name].samples_ms += result["raw_samples_ms"]
-            timings[name].peak_mib = max(timings[name].peak_mib, result["peak_rss_mib"])
-            best = min(result["raw_samples_ms"])
-            say(f"{case.title}, {heat.title}, round {number}: {TITLES[name]} {best:.1f} ms")
-        order = order[1:] + order[:1]
-    return Row(case.title, heat.title, timings)
+RACES = [*(case.name for case in CASES), DEFAULTS.name, INT8.name]
+SECTIONS = [*RACES, "start", "threads", "photo", "kernels"]
 
 
 def positive(text: str) -> int:
@@ -81,33 +26,119 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def existing_file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return Path(text)
+
+
+def new_file(text: str) -> Path:
+    if Path(text).is_dir() or not Path(text).parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text} must be a file in a folder that exists")
+    return Path(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", allow_abbrev=False)
-    parser.add_argument("--tapetum", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--only", action="append", choices=[case.name for case in CASES])
+    for name in ("--tapetum", "--kernel-bench", "--cache"):
+        parser.add_argument(name, type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--only", action="append", choices=SECTIONS)
     parser.add_argument("--rounds", type=positive, default=3)
+    parser.add_argument("--iterations", type=positive)
     parser.add_argument("--threads", type=positive)
-    parser.add_argument("--json", type=Path, metavar="FILE")
+    parser.add_argument("--dataset", type=existing_file, metavar="FILE")
+    parser.add_argument("--from", type=existing_file, metavar="FILE", dest="saved")
+    parser.add_argument("--json", type=new_file, metavar="FILE")
+    parser.add_argument("--chart", type=new_file, metavar="FILE.svg")
     arguments = parser.parse_args()
-    if arguments.json and not arguments.json.parent.is_dir():
-        parser.error(f"--json: there is no folder {arguments.json.parent}")
+    if arguments.saved and (arguments.only or arguments.dataset or arguments.json):
+        parser.error("--from measures nothing; it prints a saved run, and takes --chart")
+    arguments.only = arguments.only or SECTIONS
+    if arguments.chart and not set(arguments.only) & set(RACES):
+        parser.error(f"--chart needs one of the sections {', '.join(RACES)}")
     return arguments
+
+
+def steps(report: Report, only: list[str], dataset: Path | None, rig: Rig) -> Iterator[None]:
+    """Fills in the report, and pauses after each part."""
+    formats = rig.peaks() if set(only) & set(RACES) else {}
+    for case in CASES:
+        heats = [heat for heat in EQUAL_PRECISION if case.name in only and heat.name in formats]
+        if case is DEFAULT_ENCODER:
+            heats += [DEFAULTS] if DEFAULTS.name in only else []
+            heats += [INT8] if INT8.name in only and INT8.name in formats else []
+        if heats:
+            report["races"] += race(case, heats, rig)
+            yield
+    if "start" in only:
+        report["starts"] = [time_start(precision, rig) for precision in PRECISIONS]
+        yield
+    if "threads" in only:
+        report["scaling"] = [time_threads(precision, rig) for precision in PRECISIONS]
+        yield
+    if "photo" in only:
+        report["photos"] = [time_large_photo(precision, rig) for precision in PRECISIONS]
+        yield
+    if dataset:
+        scored = [one for one in report["races"] if one["heat"] in (DEFAULTS.name, INT8.name)]
+        report["accuracy"] = score(scored, dataset, rig)
+        yield
+    if "kernels" in only:
+        say("Timing the kernels")
+        report["kernels"] = run(rig.kernel_command())
+        yield
+
+
+def measure(arguments: argparse.Namespace) -> Report:
+    system = run_json([arguments.tapetum, "sys", "--json"])
+    threads = arguments.threads or system["threads"]
+    places = arguments.tapetum, arguments.kernel_bench, arguments.cache
+    rig = Rig(*places, threads, arguments.rounds, arguments.iterations)
+    report = Report(
+        processor=system["processor"],
+        isa=system["isa"],
+        threads=threads,
+        rounds=rig.rounds,
+        versions={name: system["version"] if name == TAPETUM else version(name) for name in TITLES},
+        races=[],
+        accuracy={},
+        starts=[],
+        scaling=[],
+        photos=[],
+        kernels="",
+    )
+    for _ in steps(report, arguments.only, arguments.dataset, rig):
+        # A run takes minutes, and one that is cut short keeps what it has.
+        if arguments.json:
+            save(arguments.json, json.dumps(report, indent=2) + "\n")
+    return report
+
+
+def load(path: Path) -> Report:
+    try:
+        report: Report = json.loads(path.read_bytes())
+        markdown(report)
+    except (ValueError, LookupError, TypeError) as error:
+        raise SystemExit(f"error: {path} is not what --json saves ({error!r})") from error
+    return report
+
+
+def save(path: Path, text: str) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    system = run_json([arguments.tapetum, "sys", "--json"])
-    arguments.threads = arguments.threads or system["threads"]
-    versions = {name: system["version"] if name == TAPETUM else version(name) for name in TITLES}
-    cases = [case for case in CASES if not arguments.only or case.name in arguments.only]
-    rows = [race(case, heat, arguments) for case in cases for heat in HEATS]
-    report = Report(
-        system["processor"], system["isa"], arguments.threads, arguments.rounds, versions, rows
-    )
+    report = load(arguments.saved) if arguments.saved else measure(arguments)
+    if arguments.chart:
+        if not report["races"]:
+            raise SystemExit("error: the run has no race against the peers to chart")
+        save(arguments.chart, svg(report))
     print(markdown(report))
-    if arguments.json:
-        arguments.json.write_text(json.dumps(dataclasses.asdict(report), indent=2) + "\n")
+    if not all(one["identical"] for one in report["scaling"]):
+        raise SystemExit("error: one thread and two gave different results")
 
 
 if __name__ == "__main__":

@@ -6,61 +6,84 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-Inference = Callable[[], object]
+
+@dataclass(frozen=True)
+class Network:
+    run: Callable[[list[Any]], Any]
+    input_shapes: list[list[int]]
+    precision: str
+    """That of whatever the graph does not quantise."""
 
 
-def random_inputs(shapes: Iterable[Iterable[int]]) -> list[Any]:
-    generator = np.random.default_rng(0)
-    return [generator.standard_normal(tuple(shape), dtype=np.float32) for shape in shapes]
+def product_features() -> list[str]:
+    """The processor's features that decide how the peers multiply."""
+    pattern = r"\b(?:avx2|avx512f|\w*vnni|\w*bf16|amx_int8|asimddp|i8mm)\b"
+    return sorted(set(re.findall(pattern, Path("/proc/cpuinfo").read_text())))
 
 
-def load_onnxruntime(graph: Path, precision: str, threads: int) -> Inference:
-    if precision != "default":
-        raise SystemExit(f"ONNX Runtime computes in the graph's own precision, not {precision}")
+def import_onnxruntime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    return onnxruntime
+
+
+def import_openvino() -> Any:
+    # OpenVINO and NNCF report to their makers, unless the telemetry package cannot be imported.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    return openvino
+
+
+def load_onnxruntime(graph: Path, precision: str, threads: int) -> Network:
+    if precision != "auto":
+        raise SystemExit(f"ONNX Runtime computes in the graph's own precision, not {precision}")
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     ports = session.get_inputs()
-    arrays = random_inputs(port.shape for port in ports)
-    feed = {port.name: array for port, array in zip(ports, arrays, strict=True)}
-    return lambda: session.run(None, feed)
+    names = [port.name for port in ports]
+    return Network(
+        lambda arrays: session.run(None, dict(zip(names, arrays, strict=True))),
+        [port.shape for port in ports],
+        "fp32",
+    )
 
 
-def load_openvino(graph: Path, precision: str, threads: int) -> Inference:
-    # Importing OpenVINO reports to its makers, unless their telemetry package cannot be imported.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
-
+def load_openvino(graph: Path, precision: str, threads: int) -> Network:
     config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
     if threads >= len(os.sched_getaffinity(0)):
         # The latency hint would leave each core's second thread idle.
         config["ENABLE_HYPER_THREADING"] = True
-    if precision != "default":
-        config["INFERENCE_PRECISION_HINT"] = precision
-    model = openvino.Core().compile_model(graph, "CPU", config)
-    granted = model.get_property("INFERENCE_PRECISION_HINT").get_type_name()
-    if precision not in ("default", granted):
+    if precision != "auto":
+        config["INFERENCE_PRECISION_HINT"] = precision.replace("fp", "f")
+    model = import_openvino().Core().compile_model(graph, "CPU", config)
+    granted = re.sub("^f", "fp", model.get_property("INFERENCE_PRECISION_HINT").get_type_name())
+    if precision not in ("auto", granted):
         raise SystemExit(f"OpenVINO would compute in {granted} here, not {precision}")
     request = model.create_infer_request()
-    arrays = random_inputs(port.shape for port in model.inputs)
-    return lambda: request.infer(arrays, share_inputs=True, share_outputs=True)
+    return Network(
+        lambda arrays: request.infer(arrays, share_inputs=True, share_outputs=True).to_tuple(),
+        [list(port.shape) for port in model.inputs],
+        granted,
+    )
 
 
 LOADERS = {"onnxruntime": load_onnxruntime, "openvino": load_openvino}
 
 
-def milliseconds(inference: Inference) -> float:
+def milliseconds(network: Network, arrays: list[Any]) -> float:
     start = time.perf_counter()
-    inference()
+    network.run(arrays)
     return (time.perf_counter() - start) * 1000
 
 
@@ -78,11 +101,12 @@ def main() -> None:
         parser.add_argument(count, type=int, required=True)
     arguments = parser.parse_args()
 
-    inference = LOADERS[arguments.peer](arguments.graph, arguments.precision, arguments.threads)
-    for _ in range(arguments.warmup):
-        inference()
-    samples = [milliseconds(inference) for _ in range(arguments.iterations)]
-    print(json.dumps({"raw_samples_ms": samples, "peak_rss_mib": peak_rss_mib()}))
+    network = LOADERS[arguments.peer](arguments.graph, arguments.precision, arguments.threads)
+    generator = np.random.default_rng(0)
+    arrays = [generator.standard_normal(shape, dtype=np.float32) for shape in network.input_shapes]
+    times = [milliseconds(network, arrays) for _ in range(arguments.warmup + arguments.iterations)]
+    result = {"raw_samples_ms": times[arguments.warmup :], "peak_rss_mib": peak_rss_mib()}
+    print(json.dumps({**result, "precision": network.precision}))
 
 
 if __name__ == "__main__":

@@ -1,74 +1,80 @@
-"""The measurements, and the Markdown that the docs hold."""
+"""The measurements, in the form that --json saves."""
 
-import statistics
-from dataclasses import dataclass, field
+from statistics import median
+from typing import TypedDict
 
-from cases import TAPETUM, TITLES
-
-
-@dataclass
-class Timing:
-    samples_ms: list[float] = field(default_factory=list)
-    peak_mib: float = 0
-
-    @property
-    def median_ms(self) -> float:
-        return statistics.median(self.samples_ms)
-
-    @property
-    def best_ms(self) -> float:
-        return min(self.samples_ms)
+from cases import TAPETUM
 
 
-@dataclass
-class Row:
-    case: str
+class Timing(TypedDict):
+    samples_ms: list[float]
+    peak_mib: float
     precision: str
+
+
+class Race(TypedDict):
+    case: str
+    heat: str
     timings: dict[str, Timing]
+    gflop: float
+    """Tapetum's work in one call."""
+    peak_gflops: float
+    """The machine's peak in Tapetum's precision: the best seen between this race's rounds."""
 
 
-@dataclass
-class Report:
+class Accuracy(TypedDict):
+    objects: int
+    mask_iou: float
+    """Against the same runtime's fp32 masks; OpenVINO's are held against ONNX Runtime's."""
+    miou: float
+    fp32_miou: float
+
+
+class Start(TypedDict):
+    setting: str
+    cold_ms: list[float]
+    warm_ms: list[float]
+
+
+class Scaling(TypedDict):
+    setting: str
+    one_thread_ms: list[float]
+    two_threads_ms: list[float]
+    identical: bool
+
+
+class Photo(TypedDict):
+    setting: str
+    timing_ms: dict[str, float]
+
+
+class Report(TypedDict):
     processor: str
     isa: str
     threads: int
     rounds: int
     versions: dict[str, str]
-    rows: list[Row]
+    races: list[Race]
+    accuracy: dict[str, dict[str, Accuracy]]
+    """By heat, then by contestant."""
+    starts: list[Start]
+    scaling: list[Scaling]
+    photos: list[Photo]
+    kernels: str
+    """The Markdown that tapetum_kernel_bench prints."""
+
+
+def leads(race: Race) -> tuple[float, float]:
+    """The fastest peer's time divided by Tapetum's: of their medians, and of their best."""
+    samples = {name: timing["samples_ms"] for name, timing in race["timings"].items()}
+    ours = samples.pop(TAPETUM)
+    by_median = min(map(median, samples.values())) / median(ours)
+    return by_median, min(map(min, samples.values())) / min(ours)
 
 
 def format_ms(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
 
 
-def format_timing(timing: Timing | None) -> str:
-    if timing is None:
-        return ""
-    return f"{format_ms(timing.median_ms)} / {format_ms(timing.best_ms)} ({timing.peak_mib:,.0f})"
-
-
-def format_lead(row: Row) -> str:
-    ours = row.timings[TAPETUM]
-    peers = [timing for name, timing in row.timings.items() if name != TAPETUM]
-    by_median = min(peer.median_ms for peer in peers) / ours.median_ms
-    by_best = min(peer.best_ms for peer in peers) / ours.best_ms
-    return f"{by_median:.2f} / {by_best:.2f}"
-
-
-def markdown(report: Report) -> str:
-    versions = ", ".join(f"{TITLES[name]} {version}" for name, version in report.versions.items())
-    table = [
-        ["Case", "Precision", *TITLES.values(), "Faster peer / Tapetum"],
-        ["---", "---", *["--:"] * (len(TITLES) + 1)],
-    ]
-    for row in report.rows:
-        cells = [format_timing(row.timings.get(name)) for name in TITLES]
-        table.append([row.case, row.precision, *cells, format_lead(row)])
-    return "\n".join(
-        [
-            f"{report.processor} ({report.isa}), {report.threads} threads. {versions}.",
-            f"Median / best milliseconds (peak MiB); interleaved rounds: {report.rounds}.",
-            "",
-            *(f"| {' | '.join(cells)} |" for cells in table),
-        ]
-    )
+def describe_machine(report: Report) -> str:
+    return f"{report['processor']} ({report['isa']}), {report['threads']} threads"
