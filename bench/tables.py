@@ -52,8 +52,8 @@ def equal_precision(report: Report) -> Section:
             rows.append([race["case"], race["heat"], *cells, format_lead(race)])
         yield table(["Case", "Precision", *TITLES.values(), "Faster peer / Tapetum"], rows, 2)
         yield (
-            "ONNX Runtime has no bf16 on a CPU. The decoder's click is not an image's first: "
-            "Tapetum keeps what depends only on the image, and the peers compute it again."
+            "ONNX Runtime has no bf16 on a CPU. After an image's first click, Tapetum's decoder "
+            "keeps what depends only on the image; the peers compute it again for every click."
         )
 
 
