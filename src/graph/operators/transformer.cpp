@@ -82,7 +82,7 @@ Infos attention_rule(const ShapeArguments& in) {
 }
 
 Tensor present(const DataArguments& in, int input, int past) {
-  const Tensor fresh = by_heads(in[input], in.attributes, "kv_num_heads");
+  Tensor fresh = by_heads(in[input], in.attributes, "kv_num_heads");
   if (!in[past]) return fresh;
   return compute("Concat", {in[past].cast(fresh.dtype()), fresh}, {{"axis", int64_t{kTokens}}});
 }

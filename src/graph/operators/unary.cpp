@@ -52,7 +52,7 @@ Family unary_family() {
       number_function("Abs", abs_rule, [](auto x) { return magnitude(x); }),
       number_function("Neg", neg_rule, Negate()),
       number_function("Sign", numeric_rule,
-                      []<class T>(T x) { return x > 0 ? T{1} : (x <= 0 && x != 0 ? T(-1) : x); }),
+                      []<class T>(T x) { return x > 0 ? T{1} : (x < T{0} ? T(-1) : x); }),
       real_function("Acos", [](auto x) { return std::acos(x); }),
       real_function("Acosh", [](auto x) { return std::acosh(x); }),
       real_function("Asin", [](auto x) { return std::asin(x); }),
