@@ -4,7 +4,10 @@ project(Tapetum VERSION 0.1.0 LANGUAGES C CXX
 
 option(TAPETUM_TESTS "Build the tests" ON)
 option(TAPETUM_BENCHMARKS "Build the kernel benchmarks" ON)
-option(TAPETUM_WERROR "Treat warnings as errors" ON)
+# A newer compiler's new warning must not stop someone who only wants to run Tapetum.
+string(REGEX MATCH "^(GNU 12|Clang 14)\\." tested "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+string(COMPARE NOTEQUAL "${tested}" "" tested)
+option(TAPETUM_WERROR "Treat warnings as errors; the default with the compilers that CI uses" ${tested})
 set(TAPETUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Toolchain.cmake)

@@ -71,13 +71,15 @@ void report(const std::string& label, const Value& x, const Value& y, bool has_i
 void report_product(int64_t rows, int64_t depth, int64_t columns) {
   const Value x = Value::input("x", DType::kFloat32, {rows, depth});
   report(fmt::format("Product {}x{}x{}", rows, depth, columns), x,
-         op::linear(x, Value::constant(noise({columns, depth})), Value::constant(noise({columns}))), true);
+         op::linear(x, Value::constant(noise({columns, depth})), Value::constant(noise({columns}))),
+         true);
 }
 
 void report_attention(int64_t heads, int64_t width) {
   constexpr int64_t kTokens = 4096;
   const Value x = Value::input("x", DType::kFloat32, {1, kTokens, heads * width});
-  report(fmt::format("Attention, {} tokens, heads of {}", kTokens, width), x, op::attention(x, x, x, {.heads = heads}), false);
+  report(fmt::format("Attention, {} tokens, heads of {}", kTokens, width), x,
+         op::attention(x, x, x, {.heads = heads}), false);
 }
 
 void report_kernels() {

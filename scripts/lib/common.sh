@@ -116,7 +116,7 @@ python_with() {
   fi
   local list=$root/requirements/$1.txt base=python3 key
   command -v python3 >/dev/null || need_packages python3
-  # Ubuntu 22.04's own Python is too old for the pinned NumPy.
+  # The pinned NumPy needs 3.11.
   python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || base=python3.11
   "$base" -c 'import ensurepip' 2>/dev/null || need_packages "$base" "$base-venv"
   key=$({ "$base" -VV && cat "$list"; } | sha256sum)

@@ -25,7 +25,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 LARGEST_BATCH = 16
 # The compile commands may be GCC's, whose warnings Clang does not all know.
-CLANG_TIDY = ["clang-tidy", "--quiet", "--extra-arg=-w"]
+CLANG_TIDY = ["clang-tidy-14", "--quiet", "--extra-arg=-w"]
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def main() -> int:
     for source in unbuilt:
         print(f"{source}: no target builds this file, so it cannot be checked")
     units = [known[source] for source in sources if source in known]
-    version = run("clang-tidy", "--version").stdout.split("Host CPU")[0]
+    version = run(CLANG_TIDY[0], "--version").stdout.split("Host CPU")[0]
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         keys = pool.map(lambda unit: fingerprint(unit, version), units)

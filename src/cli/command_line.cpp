@@ -247,7 +247,7 @@ class CommandLine {
       session.precision = parse_precision(name);
     };
     add_parsed(command, "--precision", "NAME", set_precision,
-               "auto (the default; also fast), fp32 (also accurate) or fp16 (storage)");
+               "auto (the default; also fast), fp32 (also accurate), bf16, int8 or fp16 (storage)");
     add_text(command, "--device", "NAME", session.device,
              "Where to run (default: TAPETUM_DEVICE, or cpu)");
     add_text(command, "--ep", "NAME", session.provider, "Execution provider; sys lists them");
@@ -379,6 +379,8 @@ class CommandLine {
                "Add the time and GFLOP/s of each operator, or of each node")
         ->expected(0, 1);
     add_integer(command, "--top-k", perf_.top_k, "List only the slowest operators");
+    command.add_flag("--fresh-inputs", perf_.fresh_inputs,
+                     "Time the first click on an image, not a later one");
     add_text(command, "--image", "FILE", perf_.image, "Also time whole calls, from file to mask");
     add_switch(command, "memory", perf_.memory, "Leave out the peak memory of loading");
     add_text(command, "--task", "NAME", perf_.task, "Checked against the model's");

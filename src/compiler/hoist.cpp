@@ -15,8 +15,9 @@ Hoisted hoist(const Graph& graph, size_t count) {
   const auto is_steady = [&](const Value& value) {
     return !value || value.is("Constant") || steady.contains(&value.node());
   };
-  const auto has_fixed_shape = [](const TensorInfo& info) {
-    return info.has_rank && to_shape(info.shape);
+  // A tensor of sizes stays, or the shapes that follow from it would be unknown.
+  const auto can_hand_over = [](const TensorInfo& info) {
+    return info.has_rank && to_shape(info.shape) && !info.elements;
   };
 
   Hoisted parts{.each = {graph.inputs, {}}};
@@ -32,7 +33,7 @@ Hoisted hoist(const Graph& graph, size_t count) {
     if (value.is("Input") || value.is("Constant")) continue;
     const Node& node = value.node();
     if (std::all_of(node.inputs.begin(), node.inputs.end(), is_steady) &&
-        std::all_of(node.outputs.begin(), node.outputs.end(), has_fixed_shape)) {
+        std::all_of(node.outputs.begin(), node.outputs.end(), can_hand_over)) {
       steady.insert(&node);
       continue;
     }

@@ -82,7 +82,7 @@ bool holds_weights(const fs::path& path) {
 bool could_be_on_hub(std::string_view thing) {
   if (thing.find("://") != std::string_view::npos) return true;
   constexpr std::array<std::string_view, 12> kFileExtensions = {
-      ".jpg", ".jpeg", ".png",  ".webp", ".tif",        ".tiff",
+      ".jpg", ".jpeg", ".png",  ".webp", ".tif",  ".tiff",
       ".bmp", ".heic", ".avif", ".json", ".onnx", ".safetensors"};
   const std::string extension = to_lower(fs::path(thing).extension().native());
   return std::count(thing.begin(), thing.end(), '/') == 1 && !thing.starts_with('.') &&

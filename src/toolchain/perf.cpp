@@ -13,6 +13,14 @@
 namespace tapetum {
 namespace {
 
+std::vector<Tensor> inputs_for(const Component& component, const PerfOptions& options) {
+  std::vector<Tensor> inputs = component.sample_inputs;
+  if (options.fresh_inputs) {
+    for (Tensor& input : inputs) input = input.clone();
+  }
+  return inputs;
+}
+
 constexpr int kWinmlSchemaVersion = 2;
 constexpr int kMostTracedRuns = 5;
 
@@ -49,8 +57,9 @@ Measurement measure(const std::vector<Component>& components, const PerfOptions&
     throw_if_cancelled(cancellation);
     double total = 0;
     for (size_t i = 0; i < components.size(); ++i) {
+      const std::vector<Tensor> inputs = inputs_for(components[i], options);
       const Stopwatch stopwatch;
-      components[i].session.run(components[i].sample_inputs, {.cancellation = cancellation});
+      components[i].session.run(inputs, {.cancellation = cancellation});
       total += (result.components[i].*phase).emplace_back(stopwatch.elapsed_ms());
     }
     (result.composite.*phase).push_back(total);
@@ -70,7 +79,8 @@ Json trace_operators(const Component& component, const PerfOptions& options, int
                      const Cancellation* cancellation) {
   Trace trace;
   for (int run = 0; run < runs; ++run) {
-    component.session.run(component.sample_inputs, {.cancellation = cancellation, .trace = &trace});
+    component.session.run(inputs_for(component, options),
+                          {.cancellation = cancellation, .trace = &trace});
   }
   Json rows = profile_operators(trace, runs, options.op_tracing.value_or(TraceDetail::kBasic));
   if (options.top_k && *options.top_k < std::ssize(rows))

@@ -27,6 +27,8 @@ struct PerfOptions {
   bool memory = true;
   /// If not empty, it must be the model's; a lone graph's is only recorded.
   std::string task;
+  /// Gives every run new copies of its inputs, so that none gains by what an earlier one left.
+  bool fresh_inputs = false;
   /// For a lone graph.
   InputOptions inputs;
   /// A picture on which also to time a whole call, from its file to a mask.

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/files.h"
 #include "base/resources.h"
 #include "support/errors.h"
 
@@ -117,6 +118,20 @@ TEST(Workers, TasksMayUseTheWorkersThemselves) {
     complete += runs_every_task_once(workers, 100) ? 1 : 0;
   });
   EXPECT_EQ(complete, 12);
+}
+
+TEST(Workers, IdleThreadsFallAsleep) {
+  seats_of_overlapping_tasks(Workers(3));
+  const auto running_threads = [] {
+    int count = 0;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      count += read_file(task.path() / "status", 1 << 20).find("State:\tR") != std::string::npos;
+    }
+    return count;
+  };
+  // This thread is running; one that polls for work would be too, however long we waited.
+  for (int tries = 0; tries < 3000 && running_threads() > 1; ++tries) usleep(10'000);
+  EXPECT_LE(running_threads(), 1);
 }
 
 TEST(Workers, AForkedChildGetsThreadsOfItsOwn) {

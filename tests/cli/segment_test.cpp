@@ -9,6 +9,7 @@
 #include "media/render.h"
 #include "media/rle.h"
 #include "models/sam/miniature.h"
+#include "runtime/session.h"
 #include "support/sandbox.h"
 
 namespace tapetum::test {
@@ -92,7 +93,7 @@ TEST_F(Segment, PrintsOneLineOfJsonThatNamesItsSourceAndModel) {
   const Json record = Json::parse(outcome.out);
   EXPECT_EQ(record.at("source"), photo);
   EXPECT_EQ(record.at("model"), model);
-  EXPECT_EQ(record.at("precision"), "fp32");
+  EXPECT_EQ(record.at("precision"), name_of(fastest_precision(Precision::kBf16)));
   EXPECT_EQ(record.at("width"), 48);
   EXPECT_EQ(record.at("mask_format"), "rle");
 }

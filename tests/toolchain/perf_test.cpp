@@ -67,7 +67,7 @@ TEST_F(Perf, EachRunIsTheSumOfItsComponents) {
                 sample(parts.at("image-encoder")) + sample(parts.at("prompt-decoder")), 0.0016);
   }
   EXPECT_EQ(report.at("schema_version"), 2);
-  EXPECT_EQ(report.at("precision"), "fp32");
+  EXPECT_EQ(report.at("precision"), name_of(fastest_precision(Precision::kBf16)));
   EXPECT_EQ(report.at("benchmark_info").at("iterations"), 3);
   EXPECT_GT(report.at("peak_rss_mib"), 0);
 }

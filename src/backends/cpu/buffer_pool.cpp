@@ -8,9 +8,8 @@ std::shared_ptr<Buffer> BufferPool::take(size_t size) {
   std::unique_ptr<Buffer> buffer;
   {
     const std::lock_guard lock(mutex_);
-    const auto found = std::find_if(idle_.begin(), idle_.end(), [&](const auto& idle) {
-      return idle->size() == size;
-    });
+    const auto found = std::find_if(idle_.begin(), idle_.end(),
+                                    [&](const auto& idle) { return idle->size() == size; });
     if (found != idle_.end()) {
       buffer = std::move(*found);
       idle_.erase(found);

@@ -25,7 +25,8 @@ class CpuProgram final : public Program {
                           Trace* trace) const override {
     const std::shared_ptr<const Segment> plan = plan_for(inputs, workers.threads());
     std::unique_ptr<Buffer> arena = take_arena();
-    std::vector<Tensor> outputs = Execution(schedule_, inputs, arena, *results_, workers, trace).run(*plan);
+    std::vector<Tensor> outputs =
+        Execution(schedule_, inputs, arena, *results_, workers, trace).run(*plan);
     const std::lock_guard lock(mutex_);
     idle_arenas_.push_back(std::move(arena));
     return outputs;

@@ -9,9 +9,11 @@
 namespace tapetum::cpu {
 
 Execution::Execution(const Schedule& schedule, std::span<const Tensor> inputs,
-                     std::unique_ptr<Buffer>& arena, BufferPool& results, const Workers& workers, Trace* trace)
+                     std::unique_ptr<Buffer>& arena, BufferPool& results, const Workers& workers,
+                     Trace* trace)
     : schedule_(schedule),
-      arena_(arena), results_(results),
+      arena_(arena),
+      results_(results),
       workers_(workers),
       trace_(trace),
       addresses_(schedule.owners.size()),
@@ -41,9 +43,11 @@ std::vector<Tensor> Execution::run(const Segment& first) {
   for (const Slot slot : schedule_.outputs) {
     const Slot owner = schedule_.owners[slot];
     const Tensor output = tensors_[owner].reshaped(to_shape(last->infos[slot].shape).value());
-    // An input may be a view of memory that the caller goes on to reuse.
-    const bool is_input = std::count(schedule_.inputs.begin(), schedule_.inputs.end(), owner) > 0;
-    outputs.push_back(is_input ? output.clone() : output);
+    // An input may be a view of memory that the caller reuses, and a constant serves later runs
+    // too.
+    const bool is_shared = last->infos[owner].constant ||
+                           std::count(schedule_.inputs.begin(), schedule_.inputs.end(), owner) > 0;
+    outputs.push_back(is_shared ? output.clone() : output);
   }
   return outputs;
 }

@@ -12,7 +12,8 @@ class Execution {
  public:
   /// `arena` may be null, and is replaced if it is too small.
   Execution(const Schedule& schedule, std::span<const Tensor> inputs,
-            std::unique_ptr<Buffer>& arena, BufferPool& results, const Workers& workers, Trace* trace);
+            std::unique_ptr<Buffer>& arena, BufferPool& results, const Workers& workers,
+            Trace* trace);
 
   /// Runs `first`, then plans and runs whatever remains.
   std::vector<Tensor> run(const Segment& first);
@@ -27,7 +28,7 @@ class Execution {
 
   const Schedule& schedule_;
   std::unique_ptr<Buffer>& arena_;
- BufferPool& results_;
+  BufferPool& results_;
   const Workers& workers_;
   Trace* trace_;
   std::vector<std::byte*> addresses_;

@@ -40,7 +40,18 @@ class Odometer {
 
   int64_t offset() const { return offset_; }
 
-  void advance() {
+  /// How many positions from this one on are `step` apart, as far as the last axis shows.
+  int64_t run(int64_t step) const {
+    if (view_.sizes.empty() || view_.strides.back() != step) return 1;
+    return view_.sizes.back() - index_[view_.sizes.size() - 1];
+  }
+
+  /// `count` is at most what run() allows.
+  void advance(int64_t count = 1) {
+    if (count > 1) {
+      index_[view_.sizes.size() - 1] += count - 1;
+      offset_ += (count - 1) * view_.strides.back();
+    }
     for (auto axis = static_cast<int>(view_.sizes.size()) - 1; axis >= 0; --axis) {
       offset_ += view_.strides[axis];
       if (++index_[axis] < view_.sizes[axis]) return;

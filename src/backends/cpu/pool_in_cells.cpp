@@ -38,8 +38,9 @@ Value pool_in_cells(const Value& value, const Surroundings& around) {
       around.sizes.reshape(x, {x.dim(0), value.dim(1), cell[0], value.dim(2), cell[1], x.dim(3)});
   if (!split) return {};
   const Ints run = {1, cell[0] * cell[1]};
-  const Value cells = around.sizes.reshape(op::transpose(split, {0, 1, 3, 2, 4, 5}),
-                                  {x.dim(0), value.dim(1), value.dim(2) * run[1], x.dim(3)});
+  const Value cells =
+      around.sizes.reshape(op::transpose(split, {0, 1, 3, 2, 4, 5}),
+                           {x.dim(0), value.dim(1), value.dim(2) * run[1], x.dim(3)});
   if (!cells) return {};
   return make_node(fused::kMaxPool, {with_first_operand(linear, cells)},
                    value.attributes().with("kernel_shape", run).with("strides", run),

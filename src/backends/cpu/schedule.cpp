@@ -53,6 +53,15 @@ Call make_call(const Value& value, const Slots& slots) {
   return call;
 }
 
+/// Whether a shape rule may read the input's contents: sizes, or a few floats such as scales.
+bool may_set_sizes(const Value& input, const Value& reader) {
+  if (!is_floating(input.dtype())) return true;
+  const Dim count = product(input.shape());
+  return count.is_number() && count.number() <= kSmallTensor &&
+         (reader.is("Range") || reader.is("Resize") || reader.is("OneHot")) &&
+         !works_by_rows(reader);
+}
+
 std::unique_ptr<Kernel> lower_node(const Value& value, const Lowering& lowering) {
   // Planning knows every shape, so these have nothing left to do.
   if (is_reshaping(value) || value.is("Shape")) return nullptr;
@@ -106,9 +115,9 @@ Schedule make_schedule(const Graph& graph, const Target& target) {
       for (const Slot slot : step.kernel->reads) note_reader(slot, index);
     }
     for (const Value& value : group.nodes) {
-      // Shape rules read small integer inputs, even where no kernel does.
+      // Shape rules read inputs that hold sizes or scales, even where no kernel does.
       for (const Value& input : value.node().inputs) {
-        if (input && !is_floating(input.dtype())) note_reader(slots[input], index);
+        if (input && may_set_sizes(input, value)) note_reader(slots[input], index);
       }
     }
   }

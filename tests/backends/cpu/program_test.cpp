@@ -47,9 +47,14 @@ TEST_F(CpuProgram, SizesMayDependOnLargeFloatingPointData) {
   const Value sparse = op::relu(random({30, 20}));
   const Value places = op::transpose(make_node("NonZero", {sparse}), {1, 0});
   const Value positive = make_node("GatherND", {sparse, places});
-  const Value survivors = make_node(
-      "NonMaxSuppression", {random({1, 100, 4}), random({1, 2, 100}), op::ints({50})});
+  const Value survivors =
+      make_node("NonMaxSuppression", {random({1, 100, 4}), random({1, 2, 100}), op::ints({50})});
   check({op::sigmoid(positive), make_node("Unique", {op::reshape(sparse, {-1})}), survivors});
+}
+
+TEST_F(CpuProgram, ComputesFloatsThatOnlySetASize) {
+  const Value limit = op::add(input(Tensor::scalar(4.0F)), op::scalar(3));
+  check({op::shape_of(make_node("Range", {op::scalar(0), limit, op::scalar(1)}), 0, 1)});
 }
 
 TEST_F(CpuProgram, OutputsMayBeInputsOrConstants) {

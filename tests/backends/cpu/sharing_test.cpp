@@ -16,10 +16,12 @@ int pieces(int64_t rows, int threads) {
   const auto run = [&](const Block& block) {
     ++calls;
     for (int64_t row = block.first; row < block.first + block.count; ++row) {
-      for (int64_t part = block.first_part; part < block.end_part; ++part) ++visits[row * kParts + part];
+      for (int64_t part = block.first_part; part < block.end_part; ++part)
+        ++visits[row * kParts + part];
     }
   };
-  const PipelinePlan plan({{run, {.flops = 2.0 * rows * 768 * 768}, kParts}}, {.rows = rows, .row_multiple = 8, .widest = 768}, threads);
+  const PipelinePlan plan({{run, {.flops = 2.0 * rows * 768 * 768}, kParts}},
+                          {.rows = rows, .row_multiple = 8, .widest = 768}, threads);
   const Workers workers(threads);
   plan({.workers = workers});
   for (const std::atomic<int>& count : visits) EXPECT_EQ(count, 1);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "backends/cpu/odometer.h"
@@ -8,8 +9,6 @@
 namespace tapetum::cpu {
 namespace {
 
-bool is_dense(const Register& place) { return place.stride == place.width; }
-
 class UnaryStage final : public NodeStage {
  public:
   UnaryStage(const Value& value, const Lowering& lowering)
@@ -19,7 +18,7 @@ class UnaryStage final : public NodeStage {
 
   StageLaunch plan(const StageSizes& at) const override {
     return launch(at, [this, in = at.inputs[0], out = at.output](const Block& block) {
-      const int64_t together = is_dense(in) && is_dense(out) ? block.count : 1;
+      const int64_t together = in.is_dense() && out.is_dense() ? block.count : 1;
       for (int64_t row = 0; row < block.count; row += together) {
         routines_.unary(function_, block[in].row(row), block[out].row(row), together * out.width);
       }
@@ -36,12 +35,6 @@ struct Side {
   Slot whole = kNoSlot;
   View rows;
   bool repeats = false;
-
-  /// Whether consecutive rows can be taken as one long row.
-  bool runs_on() const {
-    return whole == kNoSlot ? is_dense(own)
-                            : repeats && rows.strides == Shape(rows.sizes.size(), 0);
-  }
 };
 
 class SideReader {
@@ -51,9 +44,16 @@ class SideReader {
         rows_(side.whole == kNoSlot ? block[side.own] : Rows{block.frame.at<float>(side.whole), 0}),
         odometer_(side.rows, block.first) {}
 
-  Operand next() {
-    const Operand operand{rows_.row(row_++) + odometer_.offset(), side_.repeats};
-    odometer_.advance();
+  /// How many of the next `most` rows can be taken as one long row.
+  int64_t run(int64_t most, int64_t width) const {
+    if (side_.whole == kNoSlot) return side_.own.is_dense() ? most : 1;
+    return std::min(most, odometer_.run(side_.repeats ? 0 : width));
+  }
+
+  Operand take(int64_t count) {
+    const Operand operand{rows_.row(row_) + odometer_.offset(), side_.repeats};
+    row_ += count;
+    if (side_.whole != kNoSlot) odometer_.advance(count);
     return operand;
   }
 
@@ -84,16 +84,23 @@ class BinaryStage final : public NodeStage {
       sides[i].rows = view.leading(1).simplified();
       sides[i].repeats = view.strides.back() == 0;
     }
-    const bool runs_on = sides[0].runs_on() && sides[1].runs_on() && is_dense(at.output);
-    return launch(at, [this, sides, runs_on, out = at.output](const Block& block) {
+    StageLaunch binary = launch(at, [this, sides, out = at.output](const Block& block) {
       SideReader left(sides[0], block);
       SideReader right(sides[1], block);
-      const int64_t together = runs_on ? block.count : 1;
-      for (int64_t row = 0; row < block.count; row += together) {
-        routines_.binary(function_, left.next(), right.next(), block[out].row(row),
+      const Rows to = block[out];
+      for (int64_t row = 0; row < block.count;) {
+        const int64_t together =
+            left.run(right.run(out.is_dense() ? block.count - row : 1, out.width), out.width);
+        routines_.binary(function_, left.take(together), right.take(together), to.row(row),
                          together * out.width);
+        row += together;
       }
     });
+    for (const Slot slot : whole_inputs) {
+      if (slot != kNoSlot && element_count(at.sizes[slot]) == at.rows * at.output.width)
+        binary.streamed.push_back(slot);
+    }
+    return binary;
   }
 
  private:

@@ -73,6 +73,8 @@ class PipelineKernel final : public Kernel {
       pipeline.row_multiple =
           std::lcm(pipeline.row_multiple, std::lcm(stage.tile_rows, stage.rows_per_result));
       launches.push_back(stage.plan(at));
+      for (const Slot slot : launches.back().streamed)
+        note({slot, outputs[i].width, outputs[i].width});
     }
     const PipelinePlan plan(std::move(launches), std::move(pipeline), sizes.threads);
     return {plan, plan.workspace_bytes(), plan.entries()};

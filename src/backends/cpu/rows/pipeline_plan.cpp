@@ -1,23 +1,17 @@
 #include "backends/cpu/rows/pipeline_plan.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/arithmetic.h"
 #include "base/stopwatch.h"
 
 namespace tapetum::cpu {
 namespace {
-int64_t knob(const char* n, int64_t d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}
 
-/// This many rows repay the fetching of each weight; under half as many do not.
-const int64_t kProductRows = knob("K_ROWS", 64);
+/// This many rows repay the fetching of each weight.
+constexpr int64_t kProductRows = 64;
 /// Narrow rows come in larger blocks, to repay each call.
-const int64_t kBlockFloats = knob("K_FLOATS", 16 << 10);
-const int64_t kLook = knob("K_LOOK", 1);
+constexpr int64_t kBlockFloats = 16 << 10;
 /// Enough tasks for a large machine, and for threads to finish together.
 constexpr int64_t kTasks = 64;
 constexpr int64_t kTasksPerThread = 4;
@@ -28,12 +22,22 @@ PipelinePlan::PipelinePlan(std::vector<StageLaunch> stages, PipelineShape shape,
     : stages_(std::move(stages)), shape_(std::move(shape)), threads_(threads) {
   for (const StageLaunch& stage : stages_) flops_ += stage.entry.flops;
   const bool has_products = flops_ > 0;
-  
-  int64_t blocks = ceil_div(
-      shape_.rows, std::max(has_products ? kProductRows : 1, kBlockFloats / shape_.widest));
-  stage_by_stage_ = has_products && threads > 1 && blocks < std::max(threads_, std::min(kTasks, kTasksPerThread * threads_));
- if (has_products && !stage_by_stage_) blocks = round_up(blocks, threads);
-  block_rows_ = round_up(ceil_div(shape_.rows, blocks), shape_.row_multiple);
+
+  int64_t count = ceil_div(shape_.rows,
+                           std::max(has_products ? kProductRows : 1, kBlockFloats / shape_.widest));
+  stage_by_stage_ = has_products && threads > 1 &&
+                    count < std::max(threads_, std::min(kTasks, kTasksPerThread * threads_));
+  if (has_products && !stage_by_stage_) count = round_up(count, threads);
+  block_rows_ = round_up(ceil_div(shape_.rows, count), shape_.row_multiple);
+
+  // A task takes consecutive blocks, so that each can fetch the next one's rows. Tasks shrink
+  // towards the end, so that the threads finish together.
+  constexpr int64_t kLongestRun = 16;
+  for (int64_t left = blocks(); left > 0;) {
+    task_starts_.push_back(blocks() - left);
+    left -= std::clamp<int64_t>(left / (kTasksPerThread * threads_), 1, kLongestRun);
+  }
+  task_starts_.push_back(blocks());
 }
 
 size_t PipelinePlan::workspace_bytes() const {
@@ -67,7 +71,7 @@ void PipelinePlan::run_block(const Frame& frame, int64_t index, int seat, bool l
   float* const scratch =
       reinterpret_cast<float*>(frame.workspace) + seat * block_rows_ * shape_.scratch_width;
   Lookahead lookahead;
-  look_ahead &= flops_ > 0 && kLook;
+  look_ahead &= flops_ > 0;
   for (size_t i = 0; look_ahead && i < shape_.in_memory.size(); ++i) {
     const Register& place = shape_.in_memory[i];
     const int64_t next = first + block_rows_;
@@ -85,12 +89,10 @@ void PipelinePlan::run_block(const Frame& frame, int64_t index, int seat, bool l
 }
 
 void PipelinePlan::run_block_by_block(const Frame& frame) const {
-  // A task takes consecutive blocks, so that each can fetch the next one's rows.
-  const int64_t run = std::clamp<int64_t>(blocks() / std::max(kTasks, 8 * threads_), 1, 16);
   std::vector<std::vector<double>> times(threads_, std::vector<double>(frame.shares.size()));
-  frame.workers.for_each(ceil_div(blocks(), run), [&](int64_t task, int seat) {
-    const int64_t end = std::min(blocks(), (task + 1) * run);
-    for (int64_t index = task * run; index < end; ++index)
+  frame.workers.for_each(std::ssize(task_starts_) - 1, [&](int64_t task, int seat) {
+    const int64_t end = task_starts_[task + 1];
+    for (int64_t index = task_starts_[task]; index < end; ++index)
       run_block(frame, index, seat, index + 1 < end, times[seat]);
   });
   for (size_t i = 0; i < frame.shares.size(); ++i) {

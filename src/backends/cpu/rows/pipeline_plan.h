@@ -40,6 +40,8 @@ class PipelinePlan {
   double flops_ = 0;
   int64_t block_rows_;
   bool stage_by_stage_;
+  /// The first block of each task, and then the number of blocks.
+  std::vector<int64_t> task_starts_;
 };
 
 }  // namespace tapetum::cpu

@@ -18,9 +18,15 @@ class ShuffleStage final : public NodeStage {
     const Slot in = whole_inputs[0];
     const View rows = View::contiguous(at.sizes[in]).permuted(order_).leading(1).simplified();
     return launch(at, [in, rows, out = at.output](const Block& block) {
+      const float* const from = block.frame.at<float>(in);
+      const Rows to = block[out];
       Odometer source(rows, block.first);
-      for (int64_t row = 0; row < block.count; ++row, source.advance()) {
-        std::copy_n(block.frame.at<float>(in) + source.offset(), out.width, block[out].row(row));
+      for (int64_t row = 0; row < block.count;) {
+        const int64_t together =
+            out.is_dense() ? std::min(source.run(out.width), block.count - row) : 1;
+        std::copy_n(from + source.offset(), together * out.width, to.row(row));
+        source.advance(together);
+        row += together;
       }
     });
   }

@@ -15,6 +15,8 @@ struct Register {
   int64_t stride = 0;
   /// Floats for each row of scratch before this one; negative for a value kept in its tensor.
   int64_t scratch_offset = -1;
+
+  bool is_dense() const { return stride == width; }
 };
 
 /// The consecutive rows that a stage is to compute.
@@ -47,6 +49,9 @@ struct StageLaunch {
   TraceEntry entry;
   /// How many ranges of columns can be computed apart, for when rows are too few to share out.
   int64_t parts = 1;
+  /// Whole inputs that it reads roughly in step with its own rows, and that are worth fetching
+  /// ahead.
+  std::vector<Slot> streamed;
 };
 
 /// A pipeline's sizes, with the places of one stage's values.

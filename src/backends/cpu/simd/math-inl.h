@@ -41,7 +41,9 @@ HWY_INLINE Vec exp2_by(Vec x, const float (&on_fraction)[kCount]) {
   constexpr int kRoundDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
   constexpr __mmask16 kAll = 0xffff;
   const Vec fraction{_mm512_maskz_reduce_ps(kAll, x.raw, kRoundDown)};
-  return Vec{_mm512_maskz_scalef_ps(kAll, polynomial(fraction, on_fraction).raw, x.raw)};
+  // Subnormal results become zero: some processors multiply them a hundred times slower.
+  const __mmask16 normal = _mm512_cmp_ps_mask(x.raw, splat(-126).raw, _CMP_NLT_UQ);
+  return Vec{_mm512_maskz_scalef_ps(normal, polynomial(fraction, on_fraction).raw, x.raw)};
 #else
   // Exponents -127 and 128 spell zero and infinity.
   x = at_most(splat(128), at_least(splat(-127), x));
