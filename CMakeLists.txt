@@ -8,10 +8,16 @@ option(TAPETUM_BENCHMARKS "Build the kernel benchmarks" ON)
 string(REGEX MATCH "^(GNU 12|Clang 14)\\." tested "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 string(COMPARE NOTEQUAL "${tested}" "" tested)
 option(TAPETUM_WERROR "Treat warnings as errors; the default with the compilers that CI uses" ${tested})
+option(TAPETUM_ARM64_ENGINE "Cross-compile only the engine, to test it under emulation" OFF)
 set(TAPETUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
+
+if(TAPETUM_ARM64_ENGINE)
+  include(cmake/arm64/Engine.cmake)
+  return()
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

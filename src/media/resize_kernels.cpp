@@ -4,6 +4,12 @@
 #include <cstring>
 #include <vector>
 
+// Every 64-bit ARM core has NEON, but Highway's run-time check also asks for AES, which a
+// Raspberry Pi 4 lacks.
+#if defined(__aarch64__)
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "media/resize_kernels.cpp"

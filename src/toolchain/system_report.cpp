@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/cpu/isa.h"
+#include "backends/cpu/processor_name.h"
 #include "base/resources.h"
 #include "base/version.h"
 #include "formats/onnx/reader.h"

@@ -1,5 +1,7 @@
 #include "backends/cpu/format.h"
 
+#include <sys/auxv.h>
+
 #include "base/error.h"
 
 namespace tapetum::cpu {
@@ -21,12 +23,15 @@ bool can_multiply([[maybe_unused]] Isa isa, Format format) {
 bool has_int8_dot([[maybe_unused]] Isa isa) {
 #if defined(__x86_64__)
   return isa == Isa::kAvx512 && __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__)
+  return isa == Isa::kNeon && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
 #else
   return false;
 #endif
 }
 
-// AVX2's four steps beat its own floats, but not AVX-512's.
+// AVX2's four steps beat its own floats, but not AVX-512's. NEON's four steps do only the
+// work of four multiply-adds.
 bool gains_by_int8(Isa isa) { return has_int8_dot(isa) || isa == Isa::kAvx2; }
 
 Target target_for(Isa isa, Precision precision) {

@@ -1,7 +1,5 @@
 #include "backends/cpu/isa.h"
 
-#include <fstream>
-
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -14,6 +12,8 @@ std::string_view name_of(Isa isa) {
       return "avx2";
     case Isa::kAvx512:
       return "avx512";
+    case Isa::kNeon:
+      return "neon";
     case Isa::kPortable:
       break;
   }
@@ -33,6 +33,8 @@ std::vector<Isa> supported_isas() {
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
     isas.push_back(Isa::kAvx512);
   }
+#elif defined(__aarch64__)
+  isas.push_back(Isa::kNeon);
 #endif
   return isas;
 }
@@ -47,14 +49,6 @@ Isa default_isa() {
     names.emplace_back(name_of(isa));
   }
   fail<InputError>("TAPETUM_ISA is {}, but this machine runs only {}", quote(*forced), join(names));
-}
-
-std::string processor_name() {
-  std::ifstream cpuinfo("/proc/cpuinfo");
-  for (std::string line; std::getline(cpuinfo, line);) {
-    if (line.starts_with("model name")) return printable(trim(line.substr(line.find(':') + 1)));
-  }
-  return "unknown";
 }
 
 }  // namespace tapetum::cpu

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
 namespace tapetum::cpu {
 
 /// The instruction sets that kernels are built for.
-enum class Isa { kPortable, kAvx2, kAvx512 };
+enum class Isa { kPortable, kAvx2, kAvx512, kNeon };
 
 std::string_view name_of(Isa isa);
 
@@ -17,8 +16,5 @@ std::vector<Isa> supported_isas();
 /// The one that TAPETUM_ISA names, or else the fastest. Throws InputError if the variable names
 /// one that is unknown or that this machine lacks.
 Isa default_isa();
-
-/// The processor's own name for itself.
-std::string processor_name();
 
 }  // namespace tapetum::cpu

@@ -1,6 +1,7 @@
 #include "compiler/attention/scores.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/patterns.h"
 #include "graph/builder.h"
@@ -44,7 +45,14 @@ void collect(const Term& term, int depth, std::vector<Term>& terms) {
     descend(value.operand(0), 1);
     descend(value.operand(1), value.is("Sub") ? -1 : 1);
   } else if (const int kept = masked_operand(value); kept != 0 && term.scale == 1) {
+    const size_t before = terms.size();
     descend(value.operand(kept), 1);
+    // A finite filler absorbs a score, but not another mask: rows that it fills whole would differ.
+    if (terms.size() > before + 1 && std::isfinite(*number_in(value.operand(3 - kept)))) {
+      terms.resize(before);
+      terms.push_back({value, value.shape(), 1});
+      return;
+    }
     std::vector<Value> operands = value.node().inputs;
     operands[kept] = op::scalar(0);
     terms.push_back({with_operands(value, std::move(operands)), value.shape(), 1});

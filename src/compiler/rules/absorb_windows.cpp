@@ -84,7 +84,8 @@ Value absorb_windows(const Value& value, const Surroundings& around) {
     if (value.is(fused::kMaxPool)) return partition_after_pool(value, x);
   }
   if (value.is(fused::kWindowMerge) && around.uses.single(x)) {
-    if (is_tokenwise(x)) return with_first_operand(x, with_first_operand(value, x.operand(0)));
+    if (is_tokenwise(x) && x.operand(0).dtype() == x.dtype())
+      return with_first_operand(x, with_first_operand(value, x.operand(0)));
     if (x.is(fused::kAttention)) return attend_in_place(value, x);
   }
   return {};

@@ -35,7 +35,8 @@ Value form_windows(const Value& value, const Surroundings& around);
 Value use_channels_last(const Value& value, const Surroundings& around);
 
 /// Finds softmax(query . key + bias) . value, with its heads, scales, masks and relative positions.
-/// A query whose keys are all masked with -inf then gives zeros, where it gave NaN.
+/// A query whose keys are all masked with -inf then gives zeros, where it gave NaN, and a NaN
+/// score is no longer hidden by a Where that masks it.
 Value form_attention(const Value& value, const Surroundings& around);
 
 /// Multiplies out two consecutive Linears where one is less work.

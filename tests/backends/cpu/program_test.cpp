@@ -84,6 +84,16 @@ TEST_F(CpuProgram, RefusesARunLargerThanMemory) {
   EXPECT_THAT([&] { program->run(data, Workers(1), nullptr); }, Fails<InferenceError>("of memory"));
 }
 
+TEST(Isa, NeonIsTheDefaultOnArmAndRefusedElsewhere) {
+  const ScopedVariable forced("TAPETUM_ISA", "neon");
+#if defined(__aarch64__)
+  EXPECT_EQ(cpu::default_isa(), cpu::Isa::kNeon);
+  EXPECT_EQ(cpu::supported_isas(), (std::vector{cpu::Isa::kPortable, cpu::Isa::kNeon}));
+#else
+  EXPECT_THAT(cpu::default_isa, Fails<InputError>("runs only portable"));
+#endif
+}
+
 TEST(Isa, CanBeForced) {
   const ScopedVariable forced("TAPETUM_ISA", "Portable");
   EXPECT_EQ(cpu::default_isa(), cpu::Isa::kPortable);

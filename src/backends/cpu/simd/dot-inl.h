@@ -90,6 +90,13 @@ struct Dot<Format::kInt8> {
     const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(a),
                                                _mm256_sign_epi8(_mm256_castps_si256(right.raw), a));
     const IntVec total{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))};
+#elif TAPETUM_NEON
+    // For cores without SDOT. Within +-127 two products fit in 16 bits.
+    const int8x16_t a = vreinterpretq_s8_f32(left.raw);
+    const int8x16_t b = vreinterpretq_s8_f32(right.raw);
+    const int16x8_t pairs =
+        vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
+    const IntVec total(vpaddlq_s16(pairs));
 #else
     const IntVec total = hn::Add(hn::Add(product<0>(left, right), product<8>(left, right)),
                                  hn::Add(product<16>(left, right), product<24>(left, right)));
@@ -110,6 +117,23 @@ struct Dot<Format::kInt8> {
   }
 };
 
+#endif
+
+#if TAPETUM_NEON
+/// Replaces Dot<Format::kInt8> where has_int8_dot. Reads only the first lane of `left`.
+struct Sdot {
+  static HWY_INLINE Vec add(Vec sums, Vec left, Vec right) {
+    // Only the assembler is told of the later architecture, so nothing else comes to need it.
+    asm(
+#ifndef __ARM_FEATURE_DOTPROD
+        ".arch armv8.4-a+simd\n"
+#endif
+        "sdot %0.4s, %1.16b, %2.4b[0]"
+        : "+w"(sums.raw)
+        : "w"(right.raw), "w"(hn::GetLane(left)));
+    return sums;
+  }
+};
 #endif
 
 }  // namespace tapetum::cpu::HWY_NAMESPACE

@@ -51,7 +51,7 @@ HWY_NOINLINE void finish_tile(Unary activation, ConstRows sums, int64_t rows, in
   with_unary<Epilogue>(activation, sums, rows, columns, residual, out);
 }
 
-template <Format kFormat>
+template <Format kFormat, class Step = Dot<kFormat>>
 struct Multiplier {
   static constexpr bool kInt8 = kFormat == Format::kInt8;
   // 24 of 32 registers hold sums, or 12 of 16; AVX2's int8 needs four more for its steps.
@@ -65,7 +65,7 @@ struct Multiplier {
   }
 
   template <int kVectors>
-  static HWY_INLINE void dequantise(Tile<kFormat, kRows, kVectors>& tile,
+  static HWY_INLINE void dequantise(Tile<kFormat, kRows, kVectors, Step>& tile,
                                     const float* const (&left)[kRows], int64_t levels,
                                     const float* column_scales, const float* bias) {
     TAPETUM_UNROLL
@@ -110,7 +110,7 @@ struct Multiplier {
         gather_edge(out, rows, strip.columns, {spilled, kWidth});
         start = {spilled, kWidth};
       }
-      Tile<kFormat, kRows, kVectors> tile;
+      Tile<kFormat, kRows, kVectors, Step> tile;
       tile.load_from(start.data, start.stride);
 
       const float* left[kRows];
@@ -185,7 +185,7 @@ struct Multiplier {
     const float* rows[kRows];
     for (float& word : panel) word = opaque;
     for (int r = 0; r < kRows; ++r) rows[r] = &(row_data[r] = opaque);
-    Tile<kFormat, kRows, kPanelVectors> tile;
+    Tile<kFormat, kRows, kPanelVectors, Step> tile;
     tile.clear();
     for (int64_t round = 0; round < rounds; ++round) {
       // Hides that the operands never change, or the compiler would multiply them only once.
@@ -216,6 +216,10 @@ namespace tapetum::cpu {
 
 const ProductRoutines& product_routines(Isa isa, Format format) {
   isa = isa_for(isa, format);
+#if defined(__aarch64__)
+  if (format == Format::kInt8 && has_int8_dot(isa))
+    return HWY_NAMESPACE::Multiplier<Format::kInt8, HWY_NAMESPACE::Sdot>::kRoutines;
+#endif
   return TAPETUM_FOR_ISA(isa, kRoutines)[static_cast<int>(format)];
 }
 

@@ -15,7 +15,7 @@ namespace tapetum::cpu::HWY_NAMESPACE {
 inline constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 
 /// Takes kRows * kVectors registers for sums, kVectors for the panel and one for a broadcast.
-template <Format kFormat, int kRows, int kVectors>
+template <Format kFormat, int kRows, int kVectors, class Step = Dot<kFormat>>
 struct Tile {
   Vec sums[kRows][kVectors];
 
@@ -36,8 +36,7 @@ struct Tile {
     for (int r = 0; r < kRows; ++r) {
       const Vec factor = splat(rows[r][at]);
       TAPETUM_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        sums[r][v] = Dot<kFormat>::add(sums[r][v], factor, columns[v]);
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = Step::add(sums[r][v], factor, columns[v]);
     }
   }
 
