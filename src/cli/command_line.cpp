@@ -58,7 +58,7 @@ constexpr const char* kEvalExamples = R"(Examples:
   tapetum eval -m image-encoder=encoder.onnx -m prompt-decoder=decoder.onnx --dataset my-photos)";
 
 constexpr const char* kCompareExamples = R"(Examples:
-  tapetum compare cat.jpg --point 220,150 --precision fp16
+  tapetum compare cat.jpg --point 220,150 --precision int8
   tapetum compare --dataset coco/instances.json -m built/ --reference facebook/sam2.1-hiera-tiny
   tapetum compare -m quantised.onnx --reference model.onnx --input-data in.npz --all-layers)";
 

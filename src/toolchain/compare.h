@@ -11,7 +11,7 @@
 
 namespace tapetum {
 
-/// What a faster precision must keep of the reference's accuracy before `auto` may choose it.
+/// What a faster precision must keep of the reference's accuracy before `auto` chooses int8.
 struct AccuracyGate {
   static constexpr double kLeastMaskIou = 0.99;
   static constexpr double kMostMiouChange = 0.003;

@@ -109,6 +109,12 @@ TEST_F(Optimise, AbsorbsWindowsWithPooledQueries) {
             (Census{{"tapetum.Attention", 1}, {"tapetum.Linear", 4}, {"tapetum.MaxPool", 1}}));
 }
 
+TEST_F(Optimise, MergesWindowsAfterACastToFloats) {
+  const Value counts = input(Tensor::zeros(DType::kInt32, {4, 2, 2, 3}), {4, 2, 2, 3});
+  EXPECT_EQ(optimised({op::window_merge(op::cast(counts, DType::kFloat32), 4, 4)}),
+            (Census{{"Cast", 1}, {"tapetum.WindowMerge", 1}}));
+}
+
 TEST_F(Optimise, KeepsWindowsWherePoolingStraddlesTheEdge) {
   EXPECT_EQ(optimised({windowed_block({1, 7, 7, 8}, 4, 2)})["tapetum.WindowMerge"], 1);
 }

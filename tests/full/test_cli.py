@@ -56,7 +56,7 @@ def test_inspect_fetches_no_weights(tapetum, tmp_path):
 
 def test_perf_has_the_keys_that_scripts_rely_on(tapetum):
     options = ["--iterations", 1, "--warmup", 0, "--threads", 2, "--op-tracing", "--json"]
-    report = json.loads(tapetum("perf", *options).stdout)
+    report = json.loads(tapetum("perf", "--precision", "fp32", *options).stdout)
     statistics = {"mean", "min", "max", "p50", "p90", "p95", "p99", "std", "warmup_mean"}
     assert set(report["latency_ms"]) == statistics
     assert list(report["components"]) == ["image-encoder", "prompt-decoder"]
