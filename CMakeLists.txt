@@ -9,6 +9,7 @@ string(REGEX MATCH "^(GNU 12|Clang 14)\\." tested "${CMAKE_CXX_COMPILER_ID} ${CM
 string(COMPARE NOTEQUAL "${tested}" "" tested)
 option(TAPETUM_WERROR "Treat warnings as errors; the default with the compilers that CI uses" ${tested})
 option(TAPETUM_ARM64_ENGINE "Cross-compile only the engine, to test it under emulation" OFF)
+set(TAPETUM_APART "" CACHE STRING "Layers to compile file by file while editing them, or all")
 set(TAPETUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Toolchain.cmake)

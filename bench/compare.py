@@ -10,6 +10,7 @@ from accuracy import score
 from calls import PRECISIONS, time_large_photo, time_start, time_threads
 from cases import CASES, DEFAULT_ENCODER, DEFAULTS, EQUAL_PRECISION, INT8, TAPETUM, TITLES
 from chart import svg
+from exported import EXPORTS, time_exports
 from processes import run, run_json, say
 from races import race
 from report import Report
@@ -17,7 +18,7 @@ from rig import Rig
 from tables import markdown
 
 RACES = [*(case.name for case in CASES), DEFAULTS.name, INT8.name]
-SECTIONS = [*RACES, "start", "threads", "photo", "kernels"]
+SECTIONS = [*RACES, "start", "threads", "photo", "exports", "kernels"]
 
 
 def positive(text: str) -> int:
@@ -79,6 +80,9 @@ def steps(report: Report, only: list[str], dataset: Path | None, rig: Rig) -> It
     if "photo" in only:
         report["photos"] = [time_large_photo(precision, rig) for precision in PRECISIONS]
         yield
+    for model in EXPORTS if "exports" in only else []:
+        report["exports"] += time_exports(model, rig)
+        yield
     if dataset:
         scored = [one for one in report["races"] if one["heat"] in (DEFAULTS.name, INT8.name)]
         report["accuracy"] = score(scored, dataset, rig)
@@ -105,6 +109,7 @@ def measure(arguments: argparse.Namespace) -> Report:
         starts=[],
         scaling=[],
         photos=[],
+        exports=[],
         kernels="",
     )
     for _ in steps(report, arguments.only, arguments.dataset, rig):

@@ -48,6 +48,13 @@ class Photo(TypedDict):
     timing_ms: dict[str, float]
 
 
+class Export(TypedDict):
+    model: str
+    title: str
+    samples_ms: dict[str, list[float]]
+    """By role."""
+
+
 class Report(TypedDict):
     processor: str
     isa: str
@@ -60,6 +67,8 @@ class Report(TypedDict):
     starts: list[Start]
     scaling: list[Scaling]
     photos: list[Photo]
+    exports: list[Export]
+    """Each model's checkpoint, and then its exports."""
     kernels: str
     """The Markdown that tapetum_kernel_bench prints."""
 

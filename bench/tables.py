@@ -156,6 +156,21 @@ def photo(report: Report) -> Section:
         )
 
 
+def exports(report: Report) -> Section:
+    rows = []
+    checkpoints: dict[str, list[float]] = {}
+    for one in report["exports"]:
+        encoder, decoder = best = [min(samples) for samples in one["samples_ms"].values()]
+        share = sum(best) / sum(checkpoints.setdefault(one["model"], best))
+        times = [format_ms(encoder), format_ms(decoder), f"{share:.2f}"]
+        rows.append([one["model"], one["title"], *times])
+    if rows:
+        yield "### ONNX exports beside their checkpoints"
+        headings = ["Model", "From", "Encoder, ms", "Decoder, ms", "Both / checkpoint's"]
+        yield table(headings, rows, 2)
+        yield "The best call of each, computed in fp32."
+
+
 def kernels(report: Report) -> Section:
     if report["kernels"]:
         yield "### Kernels"
@@ -168,5 +183,5 @@ def markdown(report: Report) -> str:
     if report["races"]:
         preamble += "\nMedian / best milliseconds (peak MiB); "
         preamble += f"interleaved rounds: {report['rounds']}."
-    sections = [equal_precision, defaults, int8, limits, start, threads, photo, kernels]
+    sections = [equal_precision, defaults, int8, limits, start, threads, photo, exports, kernels]
     return "\n\n".join([preamble, *(block for section in sections for block in section(report))])

@@ -46,25 +46,25 @@ std::string explain_no_access(const HttpResponse& response, const Subject& subje
 }  // namespace
 
 Refusal explain_refusal(const HttpResponse& response, const Subject& subject, bool has_token) {
-  using Cause = Refusal::Cause;
+  using enum Refusal::Cause;
   const std::string code = response.header("x-error-code");
   if (code == "RevisionNotFound") {
-    return {Cause::kNoRevision,
+    return {kNoRevision,
             fmt::format("{} has no revision {}; give a branch, a tag or a commit from {}",
                         quote(subject.id), quote(subject.revision), printable(subject.page))};
   }
   const bool bare_404 = code.empty() && response.status == 404;
   if (!subject.file.empty() && (code == "EntryNotFound" || bare_404)) {
     return {
-        bare_404 ? Cause::kProbablyNoFile : Cause::kNoFile,
+        bare_404 ? kProbablyNoFile : kNoFile,
         fmt::format("{} has no file {} at commit {}; see what it holds at {}", quote(subject.id),
                     quote(subject.file), subject.revision, printable(subject.page))};
   }
   if (bare_404 && subject.revision != "main") {
-    return {Cause::kNoAccess, fmt::format("the hub has no {} at revision {}; check both",
-                                          quote(subject.id), quote(subject.revision))};
+    return {kNoAccess, fmt::format("the hub has no {} at revision {}; check both",
+                                   quote(subject.id), quote(subject.revision))};
   }
-  return {Cause::kNoAccess, explain_no_access(response, subject, has_token)};
+  return {kNoAccess, explain_no_access(response, subject, has_token)};
 }
 
 }  // namespace tapetum

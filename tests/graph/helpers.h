@@ -23,6 +23,8 @@ Value input(const Dims& shape, DType dtype = DType::kFloat32);
 Value make_outputs(int count, std::string_view op, std::vector<Value> inputs,
                    Attributes attributes = {});
 
+inline const Dim kN = Dim::symbol("n");
+
 /// Evaluates a value that depends only on constants.
 Tensor result_of(const Value& value);
 /// Passes if `value` is inferred to have that shape and evaluates to those elements.

@@ -4,8 +4,6 @@
 namespace tapetum::test {
 namespace {
 
-const Dim kN = Dim::symbol("n");
-
 Value line(const std::vector<float>& values) {
   return floats({1, 1, static_cast<int64_t>(values.size())}, values);
 }

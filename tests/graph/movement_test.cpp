@@ -3,8 +3,6 @@
 namespace tapetum::test {
 namespace {
 
-const Dim kN = Dim::symbol("n");
-
 Value stepped(const Value& x, int64_t start, int64_t end, int64_t step) {
   return make_node("Slice", {x, op::ints({start}), op::ints({end}), {}, op::ints({step})});
 }

@@ -6,7 +6,6 @@
 namespace tapetum::test {
 namespace {
 
-const Dim kN = Dim::symbol("n");
 const float kLog3 = std::log(3.0F);
 
 Value random_value(const Shape& shape) { return Value::constant(random_tensor(shape)); }

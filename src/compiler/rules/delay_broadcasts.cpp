@@ -42,7 +42,7 @@ Value without_repeats(const Value& constant, const Value& other) {
   return tensor.count() < constant.tensor().count() ? Value::constant(tensor) : Value();
 }
 
-Value through_binary(const Value& value, const Sizes& sizes) {
+Value broadcast_after_binary(const Value& value, const Sizes& sizes) {
   for (const int side : {0, 1}) {
     std::vector<Value> operands = value.node().inputs;
     Value smaller = unexpanded(operands[side], sizes);
@@ -71,7 +71,7 @@ bool works_along_last_axis(const Value& value) {
 
 Value delay_broadcasts(const Value& value, const Surroundings& around) {
   const Sizes& sizes = around.sizes;
-  if (is_binary_elementwise(value)) return through_binary(value, sizes);
+  if (is_binary_elementwise(value)) return broadcast_after_binary(value, sizes);
   const Value& x = value.operand(0);
   if (value.is("Tile")) return stretching(value) ? sizes.expand(x, value.shape()) : Value();
   if (!x.is("Expand")) return {};

@@ -9,6 +9,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace attention_ops {
 
 using enum fused::AttentionInput;
 
@@ -216,8 +217,12 @@ void attention(const DataArguments& in, Outputs out) {
   }
 }
 
+}  // namespace attention_ops
 }  // namespace
 
-Family attention_family() { return {{fused::kAttention, 3, attention_rule, attention}}; }
+Family attention_family() {
+  using namespace attention_ops;
+  return {{fused::kAttention, 3, attention_rule, attention}};
+}
 
 }  // namespace tapetum::operators

@@ -8,6 +8,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace indexing_ops {
 
 /// More than any tensor's size, yet safe to add to.
 constexpr int64_t kBeyond = int64_t{1} << 50;
@@ -114,9 +115,11 @@ void slice(const DataArguments& in, Outputs out) {
   copy_strided(in[kData], out[0].shape(), strides, offset, out[0]);
 }
 
+}  // namespace indexing_ops
 }  // namespace
 
 Family indexing_family() {
+  using namespace indexing_ops;
   return {
       moving<gather_rule, gather, 0>("Gather", 2),
       moving<slice_rule, slice, kData>("Slice", 3),

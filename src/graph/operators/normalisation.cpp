@@ -9,6 +9,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace normalisation_ops {
 
 Infos softmax_rule(const ShapeArguments& in) {
   expect_floating(in[0], "the input");
@@ -198,9 +199,11 @@ void group_norm(const DataArguments& in, Outputs out) {
   normalise_groups(in, in.attributes.get<int64_t>("num_groups"), out[0]);
 }
 
+}  // namespace normalisation_ops
 }  // namespace
 
 Family normalisation_family() {
+  using namespace normalisation_ops;
   return {
       {"BatchNormalization", 5, batch_norm_rule, in_double<batch_norm>},
       {"GroupNormalization", 3, group_norm_rule, in_double<group_norm>},

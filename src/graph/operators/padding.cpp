@@ -5,6 +5,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace padding_ops {
 
 enum PadInput { kData, kPads, kValue, kAxes };
 enum class Mode { kConstant, kReflect, kEdge, kWrap };
@@ -87,8 +88,12 @@ void pad(const DataArguments& in, Outputs out) {
   store(x, out[0]);
 }
 
+}  // namespace padding_ops
 }  // namespace
 
-Family padding_family() { return {moving<pad_rule, pad, kData, kValue>("Pad", 2)}; }
+Family padding_family() {
+  using namespace padding_ops;
+  return {moving<pad_rule, pad, kData, kValue>("Pad", 2)};
+}
 
 }  // namespace tapetum::operators

@@ -8,6 +8,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace quantisation_ops {
 
 enum LinearInput { kValues, kScale, kZeroPoint };
 
@@ -234,9 +235,11 @@ void qlinear_conv(const DataArguments& in, Outputs out) {
   requantise(sums, per_channel(kLeftScale), per_channel(kRightScale), in, out[0]);
 }
 
+}  // namespace quantisation_ops
 }  // namespace
 
 Family quantisation_family() {
+  using namespace quantisation_ops;
   return {
       {"ConvInteger", 2, conv_integer_rule, conv_integer},
       {"DequantizeLinear", 2, dequantise_rule, dequantise},

@@ -8,6 +8,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace resize_ops {
 
 enum ResizeInput { kData, kRegion, kScales, kSizes };
 enum class AspectPolicy { kStretch, kNotLarger, kNotSmaller };
@@ -126,9 +127,11 @@ void resize(const DataArguments& in, Outputs out) {
            Sampling(in.attributes), out[0]);
 }
 
+}  // namespace resize_ops
 }  // namespace
 
 std::vector<Stretch> stretches_of(const ShapeArguments& resize) {
+  using namespace resize_ops;
   const Ints axes = resized_axes(resize);
   const std::vector<Target> targets = targets_of(resize, axes);
   std::vector<Stretch> stretches;
@@ -145,6 +148,9 @@ std::vector<Stretch> stretches_of(const ShapeArguments& resize) {
   return stretches;
 }
 
-Family resize_family() { return {{"Resize", 1, resize_rule, without_halves<resize>}}; }
+Family resize_family() {
+  using namespace resize_ops;
+  return {{"Resize", 1, resize_rule, without_halves<resize>}};
+}
 
 }  // namespace tapetum::operators

@@ -8,6 +8,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace scattering_ops {
 
 enum Input { kData, kIndices, kUpdates };
 
@@ -178,9 +179,11 @@ Infos scatter_nd_rule(const ShapeArguments& in) {
   return scattered(in, picked_shape(in, 0), scatter<unbatched_places>);
 }
 
+}  // namespace scattering_ops
 }  // namespace
 
 Family scattering_family() {
+  using namespace scattering_ops;
   return {
       moving<gather_elements_rule, gather_elements, kData>("GatherElements", 2),
       moving<gather_nd_rule, gather_nd, kData>("GatherND", 2),

@@ -7,6 +7,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace suppression_ops {
 
 enum Input { kBoxes, kScores, kMostPerClass, kIouThreshold, kScoreThreshold };
 
@@ -94,8 +95,12 @@ void suppress(const DataArguments& in, Outputs out) {
   store(Tensor::vector(survivors(in)), out[0]);
 }
 
+}  // namespace suppression_ops
 }  // namespace
 
-Family suppression_family() { return {{"NonMaxSuppression", 2, suppression_rule, suppress}}; }
+Family suppression_family() {
+  using namespace suppression_ops;
+  return {{"NonMaxSuppression", 2, suppression_rule, suppress}};
+}
 
 }  // namespace tapetum::operators

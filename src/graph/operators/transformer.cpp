@@ -8,6 +8,7 @@
 
 namespace tapetum::operators {
 namespace {
+namespace transformer_ops {
 
 // ONNX's own Attention and RotaryEmbedding. Both take [batch, heads, tokens, head width], or
 // [batch, tokens, heads * head width] with an attribute that counts the heads.
@@ -231,9 +232,11 @@ void rotary(const DataArguments& in, Outputs out) {
   store_heads(x, out[0]);
 }
 
+}  // namespace transformer_ops
 }  // namespace
 
 Family transformer_family() {
+  using namespace transformer_ops;
   return {
       {"Attention", 3, attention_rule, attention},
       {"RotaryEmbedding", 3, rotary_rule, in_double<rotary>},

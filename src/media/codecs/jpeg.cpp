@@ -18,7 +18,7 @@ namespace tapetum {
 namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
-constexpr int kQuality = 92;
+constexpr int kJpegQuality = 92;
 /// Encoders write about ten. Each scan visits the whole image, however few bytes it takes.
 constexpr int kMostScans = 500;
 
@@ -201,7 +201,7 @@ std::string encode_jpeg(const Image& image) {
     codec.input_components = image.channels;
     codec.in_color_space = image.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&codec);
-    jpeg_set_quality(&codec, kQuality, TRUE);
+    jpeg_set_quality(&codec, kJpegQuality, TRUE);
     // Colour at full resolution keeps thin outlines from bleeding.
     codec.comp_info[0].h_samp_factor = codec.comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(&codec, TRUE);

@@ -9,7 +9,7 @@
 namespace tapetum {
 namespace {
 
-constexpr float kQuality = 90;
+constexpr float kWebpQuality = 90;
 
 /// Treats a still image as an animation's first frame, which is how the demuxer presents it.
 class WebpDecoder final : public Decoder {
@@ -97,8 +97,8 @@ std::string encode_webp(const Image& image) {
   if (image.channels == 1) return encode_webp(grey_to_rgb(image));
   const auto encode = image.channels == 4 ? WebPEncodeRGBA : WebPEncodeRGB;
   uint8_t* bytes = nullptr;
-  const size_t length =
-      encode(image.pixels.data(), image.width, image.height, image.row_bytes(), kQuality, &bytes);
+  const size_t length = encode(image.pixels.data(), image.width, image.height, image.row_bytes(),
+                               kWebpQuality, &bytes);
   const std::unique_ptr<uint8_t, decltype(&WebPFree)> owner(bytes, WebPFree);
   if (length == 0) fail<Error>("cannot encode a {}x{} WebP; use PNG", image.width, image.height);
   return {reinterpret_cast<const char*>(bytes), length};

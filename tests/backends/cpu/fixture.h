@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include <string>
 #include <vector>
 
@@ -8,6 +10,12 @@
 #include "support/graphs.h"
 
 namespace tapetum::test {
+
+inline Value linear(const Value& x, int64_t out, bool biased = true) {
+  const int64_t in = x.dim(-1).number();
+  return op::linear(x, weight({out, in}, 1 / std::sqrt(static_cast<float>(in))),
+                    biased ? weight({out}) : Value());
+}
 
 using Names = std::vector<std::string>;
 

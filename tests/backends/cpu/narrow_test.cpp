@@ -13,11 +13,6 @@ namespace {
 constexpr double kBf16Tolerance = 5e-3;
 constexpr double kInt8Tolerance = 2.2e-2;
 
-Value linear(const Value& x, int64_t out) {
-  const int64_t in = x.dim(-1).number();
-  return op::linear(x, weight({out, in}, 1 / std::sqrt(static_cast<float>(in))), weight({out}));
-}
-
 class Bf16 : public CpuTest {
   void SetUp() override {
     if (!cpu::can_multiply(cpu::supported_isas().back(), cpu::Format::kBf16))

@@ -8,12 +8,6 @@ namespace {
 
 using Product = CpuTest;
 
-Value linear(const Value& x, int64_t out, bool biased = true) {
-  const int64_t in = x.dim(-1).number();
-  return op::linear(x, weight({out, in}, 1 / std::sqrt(static_cast<float>(in))),
-                    biased ? weight({out}) : Value());
-}
-
 TEST_F(Product, LinearAtOddSizes) {
   for (const int64_t rows : {1, 7, 8, 13, 70, 201}) {
     for (const int64_t depth : {1, 5, 33}) {
