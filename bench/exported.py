@@ -17,11 +17,10 @@ EXPORTS = {
     },
     "SAM 2.1 tiny": {
         "sam2-tiny-opset13": "TorchScript, opset 13, any batch",
-        "sam2-tiny-sdpa": "TorchScript, opset 17, SDPA, any batch",
         "sam2-tiny-opset17": "TorchScript, opset 17",
         "sam2-tiny-opset17-slim": "The same, after onnxslim",
         "sam2-tiny-opset17-fp16": "The same, fp16",
-        "sam2-tiny-dynamo": "Dynamo, opset 20",
+        "sam2-tiny-dynamo": "Dynamo, opset 20, SDPA",
     },
 }
 """For each model, names in tests/full/exports.py and their titles."""

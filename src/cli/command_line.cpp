@@ -297,7 +297,8 @@ class CommandLine {
     add_model_flags(command, "MODEL,-m,--model", "A .onnx file, or org/name/path.onnx on the hub");
     command.get_option("--model")->required();
     add_session_flags(command);
-    command.get_option("--precision")->description("fp32 (the default; also accurate or auto)");
+    command.get_option("--precision")
+        ->description("fp32 (the default; also accurate or auto), bf16 or int8");
     add_output_flags(command, "Save the outputs as .npz");
     command.callback([this] { run_onnx(input_data_, common_, console_); });
   }

@@ -138,9 +138,9 @@ class Search {
   }
 
   std::string note() const {
+    if (!any_searched_) return "the outputs agree, so the layers were not searched";
     if (!any_names_shared_)
       return "the graphs share no node names, so their layers cannot be matched";
-    if (!any_searched_) return "the outputs agree, so the layers were not searched";
     return fmt::format("none of the {} layers that could be matched diverges", layers_.size());
   }
 

@@ -23,7 +23,7 @@ SAM2_TINY = "facebook/sam2.1-hiera-tiny"
 OLD_OPTIMUM = "optimum-1.17"
 NEW_OPTIMUM = "optimum-onnx"
 # Checkpoints with generated weights, and the environment that saves each.
-GENERATED = {"slimsam": OLD_OPTIMUM, "small-sam": OLD_OPTIMUM, "small-sam2": None}
+GENERATED = {"slimsam": OLD_OPTIMUM, "small-sam": None, "small-sam2": None}
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,19 @@ def torch_variants(prefix, checkpoint):
     return {
         f"{prefix}-opset13": by_torch(checkpoint, "--opset=13 --free-batch"),
         f"{prefix}-opset17": by_torch(checkpoint, "--opset=17"),
-        f"{prefix}-sdpa": by_torch(checkpoint, "--opset=17 --free-batch --attention=sdpa"),
         f"{prefix}-dynamo": by_torch(checkpoint, "--opset=20 --dynamo --attention=sdpa"),
     }
 
 
+TRACED_SDPA = "--opset=17 --free-batch --attention=sdpa"
 RECIPES = {
     "slimsam": by_optimum("slimsam", OLD_OPTIMUM),
     "sam-vit-base": by_optimum(SAM_BASE, OLD_OPTIMUM),
     "sam-vit-base-optimum-onnx": by_optimum(SAM_BASE, NEW_OPTIMUM),
     **torch_variants("sam2-tiny", SAM2_TINY),
     "small-sam": by_optimum("small-sam", OLD_OPTIMUM),
+    "small-sam-sdpa": by_torch("small-sam", TRACED_SDPA),
+    "small-sam2-sdpa": by_torch("small-sam2", TRACED_SDPA),
     "small-sam-optimum-onnx": by_optimum("small-sam", NEW_OPTIMUM),
     **torch_variants("small-sam", "small-sam"),
     "small-sam-dynamo-batch": by_torch("small-sam", "--opset=18 --dynamo --free-batch"),
@@ -75,6 +77,12 @@ RECIPES |= {
     ]
     for source in sources
 }
+
+
+def needs_environment(name):
+    recipe = RECIPES[name]
+    inherited = recipe.source and needs_environment(recipe.source)
+    return bool(recipe.environment or GENERATED.get(recipe.checkpoint) or inherited)
 
 
 def run(*command):

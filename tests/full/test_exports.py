@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache
 
 import pytest
-from exports import RECIPES, checkpoint_of, export
+from exports import RECIPES, checkpoint_of, export, needs_environment
 from PIL import Image
 from sam_oracle import EXAMPLES, iou, segment
 
@@ -21,8 +21,11 @@ BOX = {"box": [170, 15, 415, 305]}
 
 
 def marked(names):
+    """Real sizes take minutes, and so does installing an exporter's own environment."""
     return [
-        name if name.startswith("small-") else pytest.param(name, marks=pytest.mark.slow)
+        name
+        if name.startswith("small-") and not needs_environment(name)
+        else pytest.param(name, marks=pytest.mark.slow)
         for name in names
     ]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from exporters.generate import randomise
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from sam_oracle import EXAMPLES, Oracle, iou, segment
@@ -83,17 +84,6 @@ MINIATURES = {
         colours={"image_mean": [0.5, 0.4, 0.3], "image_std": [0.3, 0.4, 0.5]},
     ),
 }
-
-
-@torch.no_grad()
-def randomise(model):
-    """transformers starts many weights at or near zero, which would hide mistakes."""
-    torch.manual_seed(0)
-    for name, tensor in model.state_dict().items():
-        if tensor.ndim > 1:
-            tensor.normal_(std=tensor[0].numel() ** -0.5)
-        else:
-            tensor.normal_(mean=0 if name.endswith("bias") else 1, std=0.1)
 
 
 def save_miniature(name, folder):

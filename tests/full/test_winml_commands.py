@@ -15,6 +15,8 @@ from PIL import Image
 from sam_oracle import EXAMPLES, iou, segment
 from test_sam_miniatures import assert_alike, save_miniature
 
+pytestmark = pytest.mark.slow
+
 MODEL = "Xenova/slimsam-77-uniform"
 PINNED = "5850ab45f587c112167512ffef949107115e26a0"
 RECIPES = ROOT / "recipes" / "Xenova_slimsam-77-uniform" / "cpu" / "cpu"

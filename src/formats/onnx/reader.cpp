@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "formats/onnx/import.h"
+#include "formats/onnx/order.h"
 #include "formats/onnx/upgrade.h"
 
 namespace tapetum {
@@ -60,7 +61,7 @@ class Summariser {
           (Dim(weights.bytes) + ceil_div(count * onnx::type_bits(tensor.type), 8)).number();
       note_file(tensor);
     }
-    for (const onnx::NodeProto& node : graph.nodes) visit(node, depth);
+    for (const onnx::NodeProto* node : onnx::sorted_nodes(graph)) visit(*node, depth);
   }
 
   void visit(const onnx::NodeProto& node, int depth) {
