@@ -79,12 +79,6 @@ RECIPES |= {
 }
 
 
-def needs_environment(name):
-    recipe = RECIPES[name]
-    inherited = recipe.source and needs_environment(recipe.source)
-    return bool(recipe.environment or GENERATED.get(recipe.checkpoint) or inherited)
-
-
 def run(*command):
     variables = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)

@@ -17,6 +17,7 @@ def evaluate(tapetum, dataset, *flags):
     return json.loads(tapetum("eval", *MODEL, "--dataset", dataset, *flags, "--json").stdout)
 
 
+@pytest.mark.slow
 def test_boxes_on_coco_give_pytorchs_figure(tapetum, shared_data):
     metrics = evaluate(tapetum, shared_data / "images/coco/instances.json")["metrics"]
     assert (metrics["num_samples"], metrics["num_failed"], metrics["num_crowds"]) == (151, 0, 2)

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache
 
 import pytest
-from exports import RECIPES, checkpoint_of, export, needs_environment
+from exports import RECIPES, checkpoint_of, export
 from PIL import Image
 from sam_oracle import EXAMPLES, iou, segment
 
@@ -20,14 +20,12 @@ PROMPTS = [
 BOX = {"box": [170, 15, 415, 305]}
 
 
+# An export takes half a minute, a real size or an exporter's own environment several.
+QUICK = {"small-sam-opset13", "small-sam2-opset17", "small-sam2-opset17-slim", "small-sam2-dynamo"}
+
+
 def marked(names):
-    """Real sizes take minutes, and so does installing an exporter's own environment."""
-    return [
-        name
-        if name.startswith("small-") and not needs_environment(name)
-        else pytest.param(name, marks=pytest.mark.slow)
-        for name in names
-    ]
+    return [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in names]
 
 
 HALVED = [name for name in RECIPES if name.endswith("-fp16")]
