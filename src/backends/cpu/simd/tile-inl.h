@@ -19,6 +19,9 @@ template <Format kFormat, int kRows, int kVectors, class Step = Dot<kFormat>>
 struct Tile {
   Vec sums[kRows][kVectors];
 
+  // GCC gives an implicit constructor no instruction set, and NEON's vectors then cannot be made.
+  HWY_INLINE Tile() {}
+
   HWY_INLINE void clear() {
     TAPETUM_UNROLL
     for (auto& row : sums) {
