@@ -17,14 +17,15 @@ namespace {
 constexpr const char* kSchema = R"(--dataset takes one of
   FILE.json   COCO, with polygons or RLE; its images lie beside it or in images/
   FOLDER      images/NAME.jpg and masks/NAME.png, whose first channel is above 0 on the object
+  ORG/NAME    Parquet files on the hub, with a column of images and one of masks; or FILE.parquet
 
 --column KEY=VALUE sets
   prompt_mode        bbox (the default, if the model takes boxes) or point
   box_source         label (the default: COCO's bbox, where there is one) or mask (its extent)
-  input_column       the folder of images
-  mask_column        the folder of masks
-  min_mask_coverage  the least share of its image that an object covers (COCO: 0, folder: 0.005)
-  max_mask_coverage  the greatest (COCO: 1, folder: 0.95)
+  input_column       the folder or column of images
+  mask_column        the folder or column of masks
+  min_mask_coverage  the least share of its image that an object covers (COCO: 0, others: 0.005)
+  max_mask_coverage  the greatest (COCO: 1, others: 0.95)
 )";
 
 PromptMode parse_prompt_mode(const std::string& name) {
@@ -61,8 +62,10 @@ void apply_column(std::string_view column, SampleOptions& options) {
   }
 }
 
-SampleOptions sampling_of(const AccuracyArguments& arguments, Console& console) {
+SampleOptions sampling_of(const AccuracyArguments& arguments, const CommonArguments& common,
+                          Console& console) {
   SampleOptions options = arguments.options.sampling;
+  options.location.offline = common.model.offline;
   for (const std::string& column : arguments.columns) apply_column(column, options);
   options.on_image = [&console](size_t done, size_t total) {
     console.status(fmt::format("Running {} of {}; --samples sets how many", done + 1, total));
@@ -108,7 +111,7 @@ void run_eval(const AccuracyArguments& arguments, const CommonArguments& common,
     fail<InputError>("--reference and the flags for a graph's inputs need --mode compare");
   }
   check_task(arguments.task, common.model);
-  const SampleOptions sampling = sampling_of(arguments, console);
+  const SampleOptions sampling = sampling_of(arguments, common, console);
   const auto produce = [&] { return evaluate(common.model, sampling); };
   report(common, console, produce, summarise_evaluation, files_read(arguments));
 }
@@ -117,7 +120,7 @@ void run_compare(const AccuracyArguments& arguments, const CommonArguments& comm
                  Console& console) {
   check_task(arguments.task, common.model);
   CompareOptions options = arguments.options;
-  options.sampling = sampling_of(arguments, console);
+  options.sampling = sampling_of(arguments, common, console);
   const PromptArguments& typed = arguments.prompts;
   if (!typed.points.empty() || !typed.boxes.empty() || !typed.prompts_file.empty()) {
     options.prompts = read_prompting(typed).prompts;

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/model_arguments.h"
 #include "cli/numbers.h"
+#include "cli/reference.h"
 #include "cli/run.h"
 #include "models/sam/sam.h"
 
@@ -142,12 +143,33 @@ std::vector<std::string> prepared(const std::vector<std::string>& arguments) {
   return {words.rbegin(), words.rend()};
 }
 
+/// What --help says of `command`.
+CommandReference reference_to(const CLI::App& command) {
+  CommandReference reference{command.get_name(), command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group().empty()) continue;
+    FlagReference flag{.help = option->get_description()};
+    if (option->get_positional()) reference.operand = option->get_name(true);
+    for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    if (option->get_items_expected_max() > 0) flag.placeholder = option->get_type_name();
+    if (option->get_positional() && flag.names.empty()) flag.placeholder = reference.operand;
+    reference.flags.push_back(flag);
+  }
+  for (const CLI::App* inner : command.get_subcommands([](const CLI::App*) { return true; })) {
+    reference.commands.push_back(reference_to(*inner));
+  }
+  return reference;
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Console& console) : console_(console) {
     common_.model.observer = console.observer();
     app_.set_help_flag("-h,--help", "Show this help");
     app_.set_version_flag("--version", fmt::format("tapetum {}", version()));
+    add_text(app_, "--generate", "KIND", generate_,
+             "Print the manual page (man), or completion for bash, zsh or fish");
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(32);
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
@@ -178,7 +200,11 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       refuse(error);
     }
-    if (app_.get_subcommands().empty()) refuse_command("say what to do");
+    if (!generate_.empty()) {
+      console_.print(generate_reference(generate_, reference_to(app_)));
+    } else if (app_.get_subcommands().empty()) {
+      refuse_command("say what to do");
+    }
     return code_;
   }
 
@@ -419,18 +445,21 @@ class CommandLine {
     command.option_defaults()->group("Data set");
     SampleOptions& sampling = accuracy_.options.sampling;
     add_text(command, "--dataset", "PATH", sampling.location.path,
-             "A COCO .json file, or a folder with images/ and masks/");
+             "A COCO .json file, a folder with images/ and masks/, a .parquet file or a hub id");
+    add_text(command, "--dataset-revision", "REV", sampling.location.revision,
+             "The branch, tag or commit of one on the hub (default: main)");
+    add_text(command, "--dataset-name", "NAME", sampling.location.subset,
+             "The subset of one on the hub, if it has several");
     add_text(command, "--split", "NAME", sampling.location.split,
-             "The subfolder to use, if it is divided (default: validation)");
+             "The part to use, if it is divided (default: validation)");
     add_integer(command, "--samples", sampling.samples, "Default: all of a COCO file, or else 100");
     add_switch(command, "shuffle", sampling.shuffle, "Take the first samples, not random ones");
     add_integer(command, "--seed", sampling.seed, "Default: 42");
     add_text(command, "--column", "KEY=VALUE", accuracy_.columns,
              "Such as prompt_mode=point; eval --schema lists them");
     add_text(command, "--task", "NAME", accuracy_.task, "mask-generation");
-    // For winml's scripts. Neither changes how files on this machine are read.
+    // For winml's scripts: nothing is ever streamed.
     command.add_flag("--no-streaming")->group("");
-    command.add_option("--dataset-revision")->group("");
   }
 
   void add_reference_flags(CLI::App& command) {
@@ -518,6 +547,7 @@ class CommandLine {
   PerfOptions perf_;
   AccuracyArguments accuracy_;
   std::string input_data_;
+  std::string generate_;
   ExitCode code_ = kDone;
 };
 

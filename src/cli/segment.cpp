@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "cli/drawing.h"
 #include "cli/summaries.h"
 #include "media/decode.h"
 #include "media/encode.h"
+#include "models/sam/drawing.h"
 #include "models/sam/sam.h"
 
 namespace tapetum::cli {
@@ -51,7 +51,8 @@ class SegmentCommand {
         common_(common),
         console_(console),
         mask_format_(parse_mask_format(arguments.mask_format)),
-        drawing_(arguments.draw.empty() ? Drawing::kOverlay : parse_drawing(arguments.draw)),
+        drawing_(arguments.draw.empty() ? Drawing::kOverlay
+                                        : parse_drawing("--draw", arguments.draw)),
         prompting_(read_prompting(arguments.prompts)),
         destinations_(plan_outputs(arguments, common, drawing_)) {
     if (prompting_.earlier && arguments.images.size() > 1) {

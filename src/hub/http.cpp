@@ -62,6 +62,21 @@ int poll_cancellation(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_
   return cancellation != nullptr && cancellation->requested() ? 1 : 0;
 }
 
+/// A libcurl that travels in a wheel expects certificates where the system that built it had them.
+void find_system_certificates(CURL* curl) {
+  const char* expected = curl_version_info(CURLVERSION_NOW)->cainfo;
+  if (expected == nullptr || is_file(expected)) return;
+  // Debian and Arch; Fedora and Red Hat, old and new; SUSE; Alpine.
+  for (const char* bundle :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem",
+        "/etc/ssl/cert.pem"}) {
+    if (!is_file(bundle)) continue;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    return;
+  }
+}
+
 CURL* new_handle() {
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   CURL* handle = started == CURLE_OK ? curl_easy_init() : nullptr;
@@ -104,6 +119,7 @@ void HttpClient::configure(const HttpRequest& request, const std::string& token)
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token.c_str());
   }
+  find_system_certificates(curl);
   // The library reads the proxy variables itself, but not these.
   if (!settings_.ca_folder.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAPATH, settings_.ca_folder.c_str());

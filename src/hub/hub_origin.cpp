@@ -1,3 +1,5 @@
+#include <sys/file.h>
+
 #include <mutex>
 
 #include "base/error.h"
@@ -28,6 +30,13 @@ std::string chosen_revision(const std::string& id, const RepositoryOptions& opti
   return is_sha1(to_lower(revision)) ? to_lower(revision) : revision;
 }
 
+/// Closing alone would leave it locked for as long as a forked child has the descriptor.
+struct BlobLock {
+  ~BlobLock() { flock(file.get(), LOCK_UN); }
+
+  Descriptor file;
+};
+
 /// Decides when to ask the hub and when to trust the cache.
 class HubOrigin final : public Origin {
  public:
@@ -35,6 +44,7 @@ class HubOrigin final : public Origin {
             const Observer& observer)
       : identity_{.name = id},
         revision_(chosen_revision(id, options)),
+        kind_(options.kind),
         offline_(options.offline || settings.offline),
         observer_(observer),
         cache_(settings, options.kind, id),
@@ -140,7 +150,7 @@ class HubOrigin final : public Origin {
   }
 
   void fetch(const RemoteFile& remote) {
-    const Descriptor lock = cache_.lock(remote.etag, observer_);
+    const BlobLock lock{cache_.lock(remote.etag, observer_)};
     if (is_cached(remote.name)) return;  // Thanks to whoever held the lock.
     if (!matches_etag(cache_.blob(remote.etag), remote.etag, observer_.cancellation)) {
       download_blob(remote);
@@ -171,14 +181,15 @@ class HubOrigin final : public Origin {
   [[noreturn]] void fail_offline(const std::string& missing) const {
     const std::optional<std::string> main = cache_.commit_of("main");
     fail<ModelError>(
-        "offline, and the cache does not hold {} of {} at revision {}; run `tapetum pull` on it "
-        "while online{}",
-        missing, quote(identity_.name), quote(revision_),
+        "offline, and the cache does not hold {} of {} at revision {}; {} while online{}", missing,
+        quote(identity_.name), quote(revision_),
+        kind_ == RepositoryKind::kModel ? "run `tapetum pull` on it" : "use it once",
         main && main != identity_.commit ? ", or ask for the cached revision 'main'" : "");
   }
 
   Identity identity_;
   std::string revision_;
+  RepositoryKind kind_;
   bool offline_;
   /// The hub failed once, so optional requests no longer wait for it.
   bool cache_only_ = false;

@@ -53,22 +53,6 @@ auto with_decoder(std::string_view bytes, std::string_view source, Use use) {
   }
 }
 
-Mask decode_mask(std::string_view bytes, std::string_view source) {
-  return with_decoder(bytes, source, [](Decoder& decoder, const ImageInfo& info) {
-    Image labels = decoder.read_labels(info);
-    if (labels.channels == 4) {
-      // Transparency says nothing about a label.
-      for (size_t i = 3; i < labels.pixels.size(); i += 4) labels.pixels[i] = 255;
-      lay_over_white(labels);
-    }
-    labels = turn_upright(std::move(labels), info.orientation);
-    Mask mask = Mask::blank(labels.size());
-    for (size_t i = 0; i < mask.pixels.size(); ++i)
-      mask.pixels[i] = labels.pixels[i * 3] > 0 ? 1 : 0;
-    return mask;
-  });
-}
-
 /// Maps what can be mapped, so that a probe touches only the header.
 template <class Result>
 Result with_file(const std::filesystem::path& path,
@@ -97,6 +81,22 @@ Image decode_image(std::string_view bytes, std::string_view source) {
 }
 
 Image read_image(const std::filesystem::path& path) { return with_file(path, decode_image); }
+
+Mask decode_mask(std::string_view bytes, std::string_view source) {
+  return with_decoder(bytes, source, [](Decoder& decoder, const ImageInfo& info) {
+    Image labels = decoder.read_labels(info);
+    if (labels.channels == 4) {
+      // Transparency says nothing about a label.
+      for (size_t i = 3; i < labels.pixels.size(); i += 4) labels.pixels[i] = 255;
+      lay_over_white(labels);
+    }
+    labels = turn_upright(std::move(labels), info.orientation);
+    Mask mask = Mask::blank(labels.size());
+    for (size_t i = 0; i < mask.pixels.size(); ++i)
+      mask.pixels[i] = labels.pixels[i * 3] > 0 ? 1 : 0;
+    return mask;
+  });
+}
 
 Mask read_mask(const std::filesystem::path& path) { return with_file(path, decode_mask); }
 

@@ -36,6 +36,7 @@ Image read_image(const std::filesystem::path& path);
 
 /// Reads a picture of labels: foreground is where the first channel is above 0. In a PNG that is
 /// the number as stored, be it a palette index or 16 bits wide.
+Mask decode_mask(std::string_view bytes, std::string_view source);
 Mask read_mask(const std::filesystem::path& path);
 
 /// Reads the header alone, so it refuses what decode_image() does except for damaged pixels.

@@ -160,7 +160,7 @@ TEST_F(Samples, RefusesWhatIsNoDataSet) {
   EXPECT_THAT(walking(R"({"images": [3]})"), Fails<InputError>("images[0] needs"));
   EXPECT_THAT(walking(R"({"images": [], "annotations": [{"image_id": 5}]})"),
               Fails<InputError>("which no image has"));
-  EXPECT_THAT([&] { walk("org/name"); }, Fails<InputError>("not fetched from the hub"));
+  EXPECT_THAT([&] { walk("org/name"); }, Fails<InputError>("the Python package"));
   EXPECT_THAT([&] { walk(folder / "images"); }, Fails<InputError>("has no folder 'images'"));
   options.samples = 0;
   EXPECT_THAT([&] { walk_coco(); }, Fails<InputError>("samples must be"));

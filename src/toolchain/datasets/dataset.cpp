@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "hub/folders.h"
+#include "hub/names.h"
+#include "toolchain/datasets/parquet.h"
 
 namespace tapetum {
 namespace {
@@ -12,7 +15,8 @@ namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
 constexpr const char* kAccepted =
-    "--dataset takes a COCO .json file, or a folder that holds images/ and masks/";
+    "--dataset takes a COCO .json file, a folder that holds images/ and masks/, a .parquet file or "
+    "a hub id";
 
 /// The first of `names` that is a folder in `parent`; empty if none is.
 std::string first_folder(const fs::path& parent, const Names& names) {
@@ -60,16 +64,26 @@ Dataset open_folder(const DatasetLocation& location) {
   return dataset;
 }
 
+bool is_parquet_name(const std::string& path) { return to_lower(path).ends_with(".parquet"); }
+
+/// A slip in a local path should make no request.
+bool names_hub_dataset(const std::string& name) {
+  if (parse_hub_page(name, RepositoryKind::kDataset)) return true;
+  return is_hub_id(name) && !is_folder(name.substr(0, name.find('/'))) &&
+         !to_lower(name).ends_with(".json") && !is_parquet_name(name);
+}
+
 }  // namespace
 
-Dataset open_dataset(const DatasetLocation& location) {
+Dataset open_dataset(const DatasetLocation& location, const Observer& observer) {
   if (location.path.empty()) fail<InputError>("say which data set to use: {}", kAccepted);
   std::error_code error;
   const fs::file_status status = fs::status(location.path, error);
   if (!fs::exists(status)) {
-    fail<InputError>("cannot read {}: {}; {} (data sets are not fetched from the hub)",
-                     quote(location.path), error.message(), kAccepted);
+    if (names_hub_dataset(location.path)) return read_hub_dataset(location, observer);
+    fail<InputError>("cannot read {}: {}; {}", quote(location.path), error.message(), kAccepted);
   }
+  if (is_parquet_name(location.path)) return read_parquet_file(location);
   return fs::is_directory(status) ? open_folder(location)
                                   : read_coco(location.path, location.image_folder);
 }

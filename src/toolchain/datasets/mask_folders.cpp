@@ -14,19 +14,6 @@ std::vector<fs::path> list_images(const fs::path& folder) {
   return list_files(folder, {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp"});
 }
 
-/// Each pixel takes the one under its centre.
-Mask resize_nearest(const Mask& mask, Size size) {
-  const auto source = [](int64_t place, int64_t from, int64_t to) {
-    return (2 * place + 1) * from / (2 * to);
-  };
-  Mask resized = Mask::blank(size);
-  for (int y = 0; y < size.height; ++y) {
-    const uint8_t* row = mask.row(source(y, mask.height, size.height));
-    for (int x = 0; x < size.width; ++x) resized.row(y)[x] = row[source(x, mask.width, size.width)];
-  }
-  return resized;
-}
-
 Mask read_truth(const std::vector<fs::path>& files, const fs::path& folder, Size size) {
   if (files.size() != 1) {
     fail<InputError>("{} has {} masks with this image's name; it needs one", quote(folder.native()),
@@ -43,6 +30,18 @@ Mask read_truth(const std::vector<fs::path>& files, const fs::path& folder, Size
 }
 
 }  // namespace
+
+Mask resize_nearest(const Mask& mask, Size size) {
+  const auto source = [](int64_t place, int64_t from, int64_t to) {
+    return (2 * place + 1) * from / (2 * to);
+  };
+  Mask resized = Mask::blank(size);
+  for (int y = 0; y < size.height; ++y) {
+    const uint8_t* row = mask.row(source(y, mask.height, size.height));
+    for (int x = 0; x < size.width; ++x) resized.row(y)[x] = row[source(x, mask.width, size.width)];
+  }
+  return resized;
+}
 
 Dataset read_mask_folders(const fs::path& images, const fs::path& masks) {
   const std::vector<fs::path> pictures = list_images(images);

@@ -1,6 +1,7 @@
 #include "toolchain/datasets/samples.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -19,6 +20,20 @@ constexpr double kFolderMostCoverage = 0.95;
 
 constexpr size_t kMostWarnings = 5;
 
+/// In Dataset::Format's order.
+constexpr std::array<std::string_view, 3> kDatasetFormats = {"coco", "folder", "parquet"};
+
+Size image_size_of(const LabelledObject& object) {
+  const ImageInfo info = object.image_bytes ? probe_image(object.image_bytes(), "the image")
+                                            : probe_image_file(object.image);
+  return info.upright_size();
+}
+
+Image image_of(const LabelledObject& object) {
+  return object.image_bytes ? decode_image(object.image_bytes(), "the image")
+                            : read_image(object.image);
+}
+
 }  // namespace
 
 std::string_view name_of(PromptMode mode) { return mode == PromptMode::kBox ? "bbox" : "point"; }
@@ -26,7 +41,7 @@ std::string_view name_of(PromptMode mode) { return mode == PromptMode::kBox ? "b
 SampleSet::SampleSet(SampleOptions options, Observer observer)
     : options_(std::move(options)),
       observer_(std::move(observer)),
-      dataset_(open_dataset(options_.location)) {
+      dataset_(open_dataset(options_.location, observer_)) {
   if (options_.samples && *options_.samples < 1) {
     fail<InputError>("samples must be 1 or more, not {}", *options_.samples);
   }
@@ -84,7 +99,7 @@ void SampleSet::choose(bool boxes_allowed) {
     Sample sample{&dataset_.objects[index]};
     attempt({&sample, 1}, [&] {
       const std::filesystem::path& image = sample.object->image;
-      if (!sizes.contains(image)) sizes.emplace(image, probe_image_file(image).upright_size());
+      if (!sizes.contains(image)) sizes.emplace(image, image_size_of(*sample.object));
       const Mask truth = sample.object->truth(sizes[image]);
       if (!is_usable(truth)) return;
       sample.prompt = prompt_for(*sample.object, truth, random);
@@ -114,7 +129,7 @@ void SampleSet::visit_image(std::span<const Sample> samples, const Prepare& prep
   Image image;
   Visit visit;
   const auto open = [&] {
-    image = read_image(samples.front().object->image);
+    image = image_of(*samples.front().object);
     visit = prepare(image);
   };
   if (!attempt(samples, open)) return;
@@ -157,7 +172,8 @@ void SampleSet::fail_for_lack_of_samples() const {
 Json SampleSet::settings() const {
   const bool from_labels = dataset_.objects.front().box && !options_.boxes_from_masks;
   return {{"path", options_.location.path},
-          {"format", dataset_.format == Dataset::Format::kCoco ? "coco" : "folder"},
+          {"revision", dataset_.revision.empty() ? Json() : Json(dataset_.revision)},
+          {"format", kDatasetFormats.at(static_cast<size_t>(dataset_.format))},
           {"split", dataset_.split.empty() ? Json() : Json(dataset_.split)},
           {"objects", dataset_.objects.size()},
           {"samples", wanted_},

@@ -5,14 +5,14 @@
 #include "media/image.h"
 #include "models/sam/segmentation.h"
 
-namespace tapetum::cli {
+namespace tapetum {
 
 enum class Drawing { kOverlay, kCutout, kMask };
 
-/// Throws InputError unless `name` is "overlay", "cutout" or "mask".
-Drawing parse_drawing(std::string_view name);
+/// Throws InputError, naming `argument`, unless `name` is "overlay", "cutout" or "mask".
+Drawing parse_drawing(std::string_view argument, std::string_view name);
 
 /// A picture of each prompt's best mask.
 Image draw(Drawing drawing, const Image& image, const Segmentation& segmentation);
 
-}  // namespace tapetum::cli
+}  // namespace tapetum

@@ -1,16 +1,17 @@
-#include "cli/drawing.h"
+#include "models/sam/drawing.h"
 
 #include "base/text.h"
 #include "media/render.h"
 
-namespace tapetum::cli {
+namespace tapetum {
 
-Drawing parse_drawing(std::string_view name) {
+Drawing parse_drawing(std::string_view argument, std::string_view name) {
   const std::string word = to_lower(trim(name));
   if (word == "overlay") return Drawing::kOverlay;
   if (word == "cutout") return Drawing::kCutout;
   if (word == "mask") return Drawing::kMask;
-  fail<InputError>("--draw {} is not a kind of picture; use overlay, cutout or mask", quote(name));
+  fail<InputError>("{} {} is not a kind of picture; use overlay, cutout or mask", argument,
+                   quote(name));
 }
 
 Image draw(Drawing drawing, const Image& image, const Segmentation& segmentation) {
@@ -28,4 +29,4 @@ Image draw(Drawing drawing, const Image& image, const Segmentation& segmentation
   return drawing == Drawing::kMask ? render_mask(all) : render_cutout(image, all);
 }
 
-}  // namespace tapetum::cli
+}  // namespace tapetum
