@@ -14,6 +14,7 @@ set(TAPETUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Notices.cmake)
 
 if(TAPETUM_ARM64_ENGINE)
   include(cmake/arm64/Engine.cmake)
@@ -34,10 +35,21 @@ endif()
 
 # In dependency order; docs/architecture.md says what each may use.
 foreach(layer base graph compiler backends/cpu runtime formats media hub models/common models/sam
-              models/catalog toolchain cli)
+              models/catalog toolchain facade api cli)
   add_subdirectory(src/${layer})
 endforeach()
 
 if(TAPETUM_BENCHMARKS)
   add_subdirectory(bench)
+endif()
+
+# pip builds only the extension. Other builds have it once they are given a Python with nanobind.
+if(SKBUILD OR EXISTS "${Python_EXECUTABLE}")
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
+if(TAPETUM_TESTS)
+  add_subdirectory(examples)
 endif()

@@ -87,13 +87,18 @@ show_progress() {
   printf '%s' "$pending" >&2
 }
 
-# build PRESET TARGET...: installs what is missing, configures once, and builds.
-build() {
-  local preset=$1 folder=$root/build packages
-  shift
-  [[ $preset == release ]] || folder+=-$preset
+need_build_packages() {
+  local packages
   mapfile -t packages < <(grep '^[a-z]' "$root/requirements/apt.txt")
   need_packages "${packages[@]}"
+}
+
+# build PRESET TARGET...: installs what is missing, configures once, and builds.
+build() {
+  local preset=$1 folder=$root/build
+  shift
+  [[ $preset == release ]] || folder+=-$preset
+  need_build_packages
   hash cmake ninja 2>/dev/null ||
     die "install CMake, Ninja and your system's namesakes of the rest of requirements/apt.txt"
   mkdir -p "$folder"
@@ -131,4 +136,25 @@ python_with() {
     touch "$venv/complete"
   ) 9>"$venv.lock"
   printf '%s\n' "$venv/bin/python"
+}
+
+# Prints the path of a Python that can build and test the package.
+python_for_bindings() {
+  local python headers
+  python=$(python_with python)
+  headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+  [[ -f $headers/Python.h ]] || need_packages "${headers##*/}-dev"
+  printf '%s\n' "$python"
+}
+
+# build_bindings PYTHON TARGET...: as build, once the release build knows that Python. The target
+# tapetum_python makes a package that it can import from build/python.
+build_bindings() {
+  local python=$1
+  shift
+  build release build.ninja
+  grep -qxF "Python_EXECUTABLE:FILEPATH=$python" "$root/build/CMakeCache.txt" ||
+    quietly flock "$root/build/.lock" cmake -S "$root" -B "$root/build" -U '*Python*' -U 'NB_*' \
+      "-DPython_EXECUTABLE:FILEPATH=$python"
+  build release "$@"
 }

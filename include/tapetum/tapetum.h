@@ -1,0 +1,10 @@
+#pragma once
+
+/// All of Tapetum's C++ API. It needs C++17, and no header but the standard library's.
+
+#include "tapetum/errors.h"
+#include "tapetum/image.h"
+#include "tapetum/model.h"
+#include "tapetum/sam.h"
+#include "tapetum/session.h"
+#include "tapetum/tensor.h"

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/cancellation.h"
+#include "base/function_ref.h"
+
+/// How the engine's work shares a process with the interpreter.
+namespace tapetum::python {
+
+/// Once, on import: makes fork() and the interpreter's exit wait for work that is under way.
+void guard_process();
+
+/// Runs `work` without the GIL. On the main thread, Ctrl-C cancels it and Python's handler runs; if
+/// that raises nothing, `work` starts again. On other threads, the interpreter's exit cancels it.
+void without_gil(FunctionRef<void(const Cancellation*)> work);
+
+/// Lets such work call into Python, on its own thread.
+void with_gil(FunctionRef<void()> callback);
+
+}  // namespace tapetum::python

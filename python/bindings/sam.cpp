@@ -1,0 +1,193 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <nlohmann/json.hpp>
+
+#include "bindings/arrays.h"
+#include "bindings/calls.h"
+#include "bindings/held_model.h"
+#include "bindings/module.h"
+#include "facade/ready_sam.h"
+#include "models/sam/drawing.h"
+
+namespace tapetum::python {
+namespace {
+
+struct Features {
+  std::shared_ptr<const ImageEmbedding> embedding;
+};
+
+using Clicks = nb::ndarray<const float, nb::shape<-1, 3>, nb::c_contig, nb::device::cpu>;
+using Corners = nb::ndarray<const float, nb::shape<4>, nb::c_contig, nb::device::cpu>;
+
+/// Each click is x, y and a label.
+void make_prompt(Prompt* place, const Clicks& clicks, const std::optional<Corners>& box,
+                 const std::optional<AnyArray>& mask_input) {
+  Prompt prompt;
+  for (size_t i = 0; i < clicks.shape(0); ++i) {
+    prompt.points.push_back({clicks(i, 0), clicks(i, 1), clicks(i, 2) != 0});
+  }
+  if (box) prompt.box = {(*box)(0), (*box)(1), (*box)(2), (*box)(3)};
+  if (mask_input) prompt.mask_input = to_tensor(*mask_input).clone();
+  new (place) Prompt(std::move(prompt));
+}
+
+Features embed_image(const Held<ReadySam>& held, const Image& image) {
+  const auto model = held.open_own();
+  Features features;
+  without_gil([&](const Cancellation* cancellation) {
+    features.embedding = model->sam().embed(image, cancellation);
+  });
+  return features;
+}
+
+/// A result's masks as one block, and its logits likewise.
+struct Stacks {
+  std::shared_ptr<const void> masks_owner;
+  const void* masks = nullptr;
+  Tensor logits;
+  int64_t count = 0;
+};
+
+/// Takes them out of `answer`. A lone mask stays where it is; several are laid end to end.
+Stacks take_stacks(Segmentation& answer, std::optional<int64_t> logits_size) {
+  std::vector<Instance*> instances;
+  for (PromptResult& result : answer.results) {
+    for (Instance& instance : result.instances) instances.push_back(&instance);
+  }
+  Stacks stacks{.count = std::ssize(instances)};
+  if (stacks.count == 1) {
+    const auto mask = std::make_shared<const Mask>(std::move(instances[0]->mask));
+    stacks.masks_owner = mask;
+    stacks.masks = mask->pixels.data();
+  } else {
+    const auto block = std::make_shared<Buffer>(stacks.count * answer.height * answer.width);
+    auto* next = reinterpret_cast<uint8_t*>(block->data());
+    for (Instance* instance : instances) {
+      const Mask mask = std::move(instance->mask);
+      next = std::copy(mask.pixels.begin(), mask.pixels.end(), next);
+    }
+    stacks.masks_owner = block;
+    stacks.masks = block->data();
+  }
+  if (logits_size) {
+    stacks.logits = Tensor(DType::kFloat32, {stacks.count, *logits_size, *logits_size});
+    std::byte* next = stacks.logits.mutable_bytes();
+    for (Instance* instance : instances) {
+      const Tensor logits = std::exchange(instance->logits, {});
+      next = std::copy_n(logits.bytes(), logits.byte_size(), next);
+    }
+  }
+  return stacks;
+}
+
+/// Returns the JSON form without its masks, then the masks, and then the logits or None.
+nb::tuple segment_image(const Held<ReadySam>& held, const Image& image, const Features* features,
+                        const std::vector<Prompt>& prompts, bool candidates, bool return_logits,
+                        double decode_ms) {
+  const auto model = held.open_own();
+  std::string json;
+  Stacks stacks;
+  without_gil([&](const Cancellation* cancellation) {
+    const SegmentOptions options{candidates, return_logits, cancellation};
+    Segmentation answer = prompts.empty() ? model->nothing_in(image.size())
+                          : features != nullptr
+                              ? model->sam().segment(*features->embedding, prompts, options)
+                              : model->sam().segment(image, prompts, options);
+    answer.timing.decode = decode_ms;
+    stacks =
+        take_stacks(answer, return_logits ? std::optional(model->logits_size()) : std::nullopt);
+    json = dump_json(to_json(answer, MaskFormat::kNone));
+  });
+  const Shape shape = {stacks.count, image.height, image.width};
+  return nb::make_tuple(json, to_array(DType::kBool, shape, stacks.masks, stacks.masks_owner),
+                        stacks.logits ? to_array(stacks.logits) : nb::none());
+}
+
+/// The engine's form of a result that Python holds, with any changes that its owner has made.
+void rebuild_result(Segmentation* place, std::string_view heading, const DenseArray<bool, 3>& masks,
+                    const DenseArray<float, 1>& scores,
+                    const DenseArray<int64_t, 1>& prompt_indices,
+                    const std::optional<DenseArray<float, 3>>& logits) {
+  const Json facts = parse_json(heading, "the result");
+  const Json& timing = facts.at("timing_ms");
+  const Size size = checked_size(masks.shape(2), masks.shape(1));
+  Segmentation result{.model = {facts.at("model"), facts.at("revision"),
+                                parse_precision(facts.at("precision").get<std::string>())},
+                      .width = size.width,
+                      .height = size.height,
+                      .input_size = facts.at("input_size"),
+                      .timing = {timing.at("decode"), timing.at("preprocess"), timing.at("forward"),
+                                 timing.at("postprocess")}};
+  if (!facts.at("prompts").empty()) {
+    for (Prompt& prompt : prompts_from_json(facts.at("prompts"), "prompts")) {
+      result.results.push_back({std::move(prompt)});
+    }
+  }
+  const size_t count = masks.shape(0);
+  if (scores.size() != count || prompt_indices.size() != count ||
+      (logits && logits->shape(0) != count)) {
+    throw InputError("masks, scores, prompt_indices and logits must have the same length");
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (prompt_indices(i) < 0 || prompt_indices(i) >= std::ssize(result.results)) {
+      fail<InputError>("prompt_indices holds {}, which is no prompt's", prompt_indices(i));
+    }
+    Instance instance{scores(i), Mask::blank(size)};
+    const auto* pixels = reinterpret_cast<const uint8_t*>(&masks(i, 0, 0));
+    std::transform(pixels, pixels + instance.mask.pixels.size(), instance.mask.pixels.begin(),
+                   [](uint8_t pixel) { return pixel != 0; });
+    instance.box = bounding_box(instance.mask);
+    instance.area = area(instance.mask);
+    if (logits) {
+      const Tensor plane = to_tensor(AnyArray(*logits)).rows(i, i + 1);
+      instance.logits = plane.reshaped({plane.dim(1), plane.dim(2)}).clone();
+    }
+    result.results[prompt_indices(i)].instances.push_back(std::move(instance));
+  }
+  new (place) Segmentation(std::move(result));
+}
+
+std::string json_from(FunctionRef<Json()> make) {
+  std::string text;
+  without_gil([&](const Cancellation*) { text = dump_json(make()); });
+  return text;
+}
+
+nb::object draw_result(const Segmentation& result, std::string_view kind, const Image& image) {
+  const auto picture = std::make_shared<Image>();
+  without_gil(
+      [&](const Cancellation*) { *picture = draw(parse_drawing("kind", kind), image, result); });
+  Shape shape = {picture->height, picture->width};
+  if (picture->channels > 1) shape.push_back(picture->channels);
+  return to_array(DType::kUInt8, shape, picture->pixels.data(), picture);
+}
+
+}  // namespace
+
+void bind_sam(nb::module_& module) {
+  nb::class_<Prompt>(module, "Prompt")
+      .def("__init__", make_prompt, nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("check_prompts", [](const std::vector<Prompt>& prompts, const Image& image) {
+    check_prompts(prompts, image.width, image.height);
+  });
+  module.attr("most_prompts") = kMostPrompts;
+  const nb::class_<Features> features(module, "Features");
+  module.def("embed", embed_image);
+  module.def("segment", segment_image, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg());
+  nb::class_<Segmentation>(module, "Segmentation")
+      .def("__init__", rebuild_result, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("draw", draw_result)
+      .def("to_json",
+           [](const Segmentation& result, std::string_view format) {
+             return json_from([&] { return to_json(result, parse_mask_format(format)); });
+           })
+      .def("to_coco", [](const Segmentation& result) {
+        return json_from([&] { return coco_records(result, 0, 0); });
+      });
+}
+
+}  // namespace tapetum::python

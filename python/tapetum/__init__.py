@@ -1,0 +1,32 @@
+"""Perception models, fast, on the machine at hand.
+
+from tapetum import Sam
+
+with Sam.from_pretrained() as sam:
+    out = sam("cat.jpg", points=[[220, 150]])
+out.plot().save("mask.png")
+"""
+
+from . import _native
+from ._errors import ClosedError, Error, InferenceError, InputError, ModelError, TapetumWarning
+from ._images import Picture
+from ._model import Model
+from ._sam import EmbeddedImage, Sam
+from ._segmentation import Segmentation
+from ._session import Session
+
+__version__ = _native.version
+__all__ = [
+    "ClosedError",
+    "EmbeddedImage",
+    "Error",
+    "InferenceError",
+    "InputError",
+    "Model",
+    "ModelError",
+    "Picture",
+    "Sam",
+    "Segmentation",
+    "Session",
+    "TapetumWarning",
+]

@@ -1,0 +1,122 @@
+"""The arguments that every model's `from_pretrained` shares."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
+
+from . import _native
+from ._arguments import PathLike, as_flag, as_integer, as_path, as_text, refuse
+from ._errors import InputError, TapetumWarning
+
+Native = TypeVar("Native", bound=_native.Model)
+
+
+class LoadOptions(TypedDict, total=False):
+    revision: str | None
+    weights_dir: PathLike | None
+    graphs: Mapping[str, PathLike] | None
+    offline: bool
+    precision: str | None
+    device: str | None
+    ep: str | None
+    threads: int | None
+    variant: str | None
+    warmup_variants: Literal["default", "none"]
+    verbose: bool
+    device_id: int | None
+    dispatch: Literal["eth", "worker", "auto"] | None
+    num_command_queues: int | None
+
+
+class Request(NamedTuple):
+    """What the extension reads; an empty string leaves the choice to it."""
+
+    model_id: str
+    revision: str
+    weights_dir: str
+    graphs: dict[str, str]
+    offline: bool
+    precision: str
+    device: str
+    ep: str
+    threads: int
+
+
+class Reporter:
+    """What the extension tells while it loads."""
+
+    def __init__(self) -> None:
+        # What stands in for stderr may be None, or only write and flush.
+        watched = "ipykernel" in sys.modules or getattr(sys.stderr, "isatty", bool)()
+        self.columns = 80 if watched else 0
+
+    def show(self, text: str) -> None:
+        quiet = os.environ.get("HF_HUB_DISABLE_PROGRESS_BARS", "").lower()
+        if text and sys.stderr is not None and quiet not in ("1", "on", "yes", "true"):
+            print(text, end="", file=sys.stderr, flush=True)
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, TapetumWarning, stacklevel=4)
+
+
+def load(
+    make: Callable[[Request, Reporter], Native],
+    model_id: PathLike | None,
+    options: LoadOptions,
+    *,
+    warm: bool,
+) -> Native:
+    """For a public function to call directly, so that warnings point at its caller."""
+    for name in options:
+        if name not in LoadOptions.__annotations__:
+            known = ", ".join(LoadOptions.__annotations__)
+            raise InputError(f"{name} is not an option; the options are {known}")
+    given = {name: value for name, value in options.items() if value is not None}
+    _check_choice(given, "variant", "default")
+    _check_choice(given, "warmup_variants", "default", "none")
+    request = _make_request(model_id, given)
+    reporter = Reporter()
+    if _asks_for_card(given) and "device" not in given:
+        reporter.warn("there is no Tenstorrent card to use, so the model runs on the CPU")
+        request = request._replace(device="cpu")
+    verbose = as_flag("verbose", given.get("verbose", False))
+
+    native = make(request, reporter)
+    if warm and given.get("warmup_variants") != "none":
+        native.warm_up()
+    if verbose:
+        print(f"tapetum: loaded {native.info()}", file=sys.stderr)
+    return native
+
+
+def _check_choice(given: dict[str, Any], name: str, *choices: str) -> None:
+    if name in given and as_text(name, given[name]) not in choices:
+        refuse(name, " or ".join(map(repr, choices)), given[name])
+
+
+def _asks_for_card(given: dict[str, Any]) -> bool:
+    _check_choice(given, "dispatch", "eth", "worker", "auto")
+    if as_integer("device_id", given.get("device_id", 0)) < 0:
+        refuse("device_id", "0 or more", given["device_id"])
+    if as_integer("num_command_queues", given.get("num_command_queues", 1)) not in (1, 2):
+        refuse("num_command_queues", "1 or 2", given["num_command_queues"])
+    return any(name in given for name in ("device_id", "dispatch", "num_command_queues"))
+
+
+def _make_request(model_id: PathLike | None, given: dict[str, Any]) -> Request:
+    graphs = given.get("graphs", {})
+    if not isinstance(graphs, Mapping):
+        refuse("graphs", "a dict from each role to its .onnx file", graphs)
+    return Request(
+        model_id="" if model_id is None else as_path("model_id", model_id),
+        revision=as_text("revision", given.get("revision", "")),
+        weights_dir=as_path("weights_dir", given["weights_dir"]) if "weights_dir" in given else "",
+        graphs={as_text("graphs", role): as_path("graphs", graphs[role]) for role in graphs},
+        offline=as_flag("offline", given.get("offline", False)),
+        precision=as_text("precision", given.get("precision", "auto")),
+        device=as_text("device", given.get("device", "")),
+        ep=as_text("ep", given.get("ep", "")),
+        threads=as_integer("threads", given.get("threads", 0)),
+    )

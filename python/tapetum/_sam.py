@@ -1,0 +1,107 @@
+"""Masks from clicks and boxes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from numpy.typing import ArrayLike
+
+from . import _native, _prompts
+from ._arguments import as_flag
+from ._errors import InputError
+from ._images import ImageLike, as_image
+from ._model import Model
+from ._segmentation import Segmentation, segmentation_from
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Query(TypedDict, total=False):
+    points: ArrayLike | None
+    labels: ArrayLike | None
+    boxes: ArrayLike | None
+    prompts: Sequence[Mapping[str, Any]] | None
+    mask_input: ArrayLike | None
+    candidates: bool
+    return_logits: bool
+
+
+class Sam(Model):
+    """Masks from clicks and boxes, by SAM, SAM 2 or SlimSAM.
+
+    `Sam.from_pretrained()` loads facebook/sam2.1-hiera-tiny.
+    """
+
+    _native_class = _native.Sam
+
+    def __call__(self, image: ImageLike, **query: Unpack[Query]) -> Segmentation:
+        """Gives a mask for each object. Coordinates are pixels of the upright image.
+
+        Args:
+            image: A path, a file or its bytes, a PIL image, or an RGB array or tensor: [H, W, C] or
+                [C, H, W], of uint8 or of floats in [0, 1].
+            points: [[x, y], ...], which with at most one box describe one object.
+            labels: For each point, 1 (the default) if it is on the object and 0 if it is not.
+            boxes: [[x0, y0, x1, y1], ...], one for each object.
+            prompts: In place of those, {"points", "labels", "box", "mask_input"} for each object.
+            mask_input: An earlier result's `logits`, to refine its masks.
+            candidates: Give each of the model's candidates, best first, in place of one mask.
+            return_logits: Keep what `mask_input` needs.
+
+        Raises:
+            InputError: An argument has the wrong type, shape or value.
+        """
+        sam = self._open()
+        start = time.perf_counter()
+        decoded = as_image(image)
+        return _segment(sam, decoded, None, query, (time.perf_counter() - start) * 1000)
+
+    def embed(self, image: ImageLike) -> EmbeddedImage:
+        """Encodes an image once, after which every prompt on it is quick."""
+        sam = self._open()
+        decoded = as_image(image)
+        return EmbeddedImage(self, decoded, _native.embed(sam, decoded))
+
+
+class EmbeddedImage:
+    """What `Sam.embed` gives. Call it as you would the model, without the image."""
+
+    def __init__(self, model: Sam, image: _native.Image, features: _native.Features) -> None:
+        self._model = model
+        self._image = image
+        self._features = features
+
+    def __call__(self, **query: Unpack[Query]) -> Segmentation:
+        """Takes the keywords of `Sam.__call__`."""
+        return _segment(self._model._open(), self._image, self._features, query, 0)
+
+    def __repr__(self) -> str:
+        height, width, _ = self._image.pixels().shape
+        return f"<EmbeddedImage {width}x{height} of {self._model!r}>"
+
+
+def _segment(
+    sam: _native.Sam,
+    image: _native.Image,
+    features: _native.Features | None,
+    query: Query,
+    decode_ms: float,
+) -> Segmentation:
+    for name in query:
+        if name not in Query.__annotations__:
+            known = ", ".join(Query.__annotations__)
+            raise InputError(f"{name} is not an argument of Sam; they are {known}")
+    parts = [query.get(name) for name in ("points", "labels", "boxes", "mask_input")]
+    if query.get("prompts") is None:
+        prompts = _prompts.from_arguments(image, *parts)
+    elif any(part is not None for part in parts):
+        raise InputError("prompts cannot be mixed with points, labels, boxes or mask_input")
+    else:
+        prompts = _prompts.from_list(image, query["prompts"])
+    candidates = as_flag("candidates", query.get("candidates", False))
+    return_logits = as_flag("return_logits", query.get("return_logits", False))
+    answer = _native.segment(sam, image, features, prompts, candidates, return_logits, decode_ms)
+    return segmentation_from(*answer, image.pixels())

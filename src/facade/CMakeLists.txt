@@ -1,0 +1,1 @@
+tapetum_layer(facade USES tapetum_toolchain)
