@@ -34,7 +34,7 @@ endif()
 
 # In dependency order; docs/architecture.md says what each may use.
 foreach(layer base graph compiler backends/cpu runtime formats media hub models/common models/sam
-              models/catalog toolchain cli)
+              models/catalog toolchain server cli)
   add_subdirectory(src/${layer})
 endforeach()
 

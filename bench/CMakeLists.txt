@@ -1,2 +1,5 @@
 add_executable(tapetum_kernel_bench EXCLUDE_FROM_ALL kernel_bench.cpp)
 target_link_libraries(tapetum_kernel_bench PRIVATE tapetum_runtime)
+
+add_executable(tapetum_click_bench EXCLUDE_FROM_ALL click_bench.cpp)
+target_link_libraries(tapetum_click_bench PRIVATE tapetum_sam)

@@ -37,20 +37,30 @@ quietly() {
   fi
 }
 
-# Installs those of the named apt packages that are missing. Other systems bring their own.
+# Of "a|b", prints the first package that apt offers.
+offered_package() {
+  local name names
+  IFS='|' read -ra names <<<"$1"
+  for name in "${names[@]:0:${#names[@]}-1}"; do
+    [[ $(LC_ALL=C apt-cache policy "$name") == *'Candidate: '[0-9]* ]] && echo "$name" && return
+  done
+  echo "${names[-1]}"
+}
+
+# Installs those of the named apt packages that are missing; "a|b" asks for either. Other systems
+# bring their own.
 need_packages() {
   command -v apt-get >/dev/null || return 0
-  local installed package missing=() as_root=()
-  installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' "$@" 2>/dev/null) ||
-    true
+  local installed package missing=() chosen=() as_root=()
+  installed=$'\n'$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n')$'\n'
   for package in "$@"; do
-    [[ $installed$'\n' == *"installed $package"$'\n'* &&
-      $installed$'\n' != *"-installed $package"$'\n'* ]] || missing+=("$package")
+    [[ $installed == *$'\n'"installed ${package%|*}"$'\n'* ||
+      $installed == *$'\n'"installed ${package#*|}"$'\n'* ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
 
   say "Installing with apt-get: ${missing[*]}"
-  local advice="as root, run: apt-get update && apt-get install ${missing[*]}"
+  local advice="as root, run: apt-get update && apt-get install ${missing[*]#*|}"
   if ((EUID != 0)); then
     command -v sudo >/dev/null || die "there is no sudo here; $advice"
     sudo true </dev/null || die "sudo was refused; $advice"
@@ -59,8 +69,9 @@ need_packages() {
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
   # One unreachable source need not stop us: the installation decides.
   quietly "${apt[@]}" update || true
+  for package in "${missing[@]}"; do chosen+=("$(offered_package "$package")"); done
   # --yes alone would also agree to remove what conflicts, such as libcurl4-gnutls-dev.
-  quietly "${apt[@]}" install --yes --no-remove --no-install-recommends "${missing[@]}" ||
+  quietly "${apt[@]}" install --yes --no-remove --no-install-recommends "${chosen[@]}" ||
     die "apt-get could not install them; $advice"
 }
 

@@ -13,6 +13,7 @@
 #include "cli/model_arguments.h"
 #include "cli/numbers.h"
 #include "cli/run.h"
+#include "cli/serve.h"
 #include "models/sam/sam.h"
 
 namespace tapetum::cli {
@@ -160,6 +161,7 @@ class CommandLine {
     add_eval();
     add_analyze();
     add_inspect();
+    add_serve();
     add_pull();
     add_sys();
     app_.footer(kOverview);
@@ -289,6 +291,20 @@ class CommandLine {
     command.add_flag("--candidates", segment_.candidates, "All the model's masks, best first");
     command.add_flag("--return-logits", segment_.return_logits, "Keep what --mask-input needs");
     command.callback([this] { code_ = run_segment(segment_, common_, console_); });
+  }
+
+  void add_serve() {
+    CLI::App& command = add_command("serve", "Answer requests over HTTP", kServeExamples);
+    add_engine_flags(command);
+    command.option_defaults()->group("Server");
+    for (const ServeFlag& flag : serve_flags(serve_)) {
+      CLI::Option* option = add_parsed(command, flag.name, flag.placeholder, flag.take, flag.help);
+      option->check(refuse_lost_value)->trigger_on_parse(flag.repeats);
+    }
+    command.add_flag("--json", common_.json, "Log in JSON");
+    command.add_flag_callback(
+        "-q,--quiet", [this] { console_.set_quiet(); }, "Log only the server's own failures");
+    command.callback([this] { run_serve(serve_, common_, console_); });
   }
 
   void add_run() {
@@ -513,6 +529,7 @@ class CommandLine {
   CLI::App app_{"Tapetum runs perception models, fast.", "tapetum"};
   CommonArguments common_;
   SegmentArguments segment_;
+  ServeArguments serve_;
   ConfigArguments config_;
   BuildArguments build_;
   PerfOptions perf_;

@@ -74,6 +74,13 @@ void Console::warn(std::string_view message) {
 
 void Console::error(std::string_view message) { complain("error", kRed, message); }
 
+void Console::log(std::string_view line) {
+  clear_passing_line();
+  // A disk that was full once must not silence the rest.
+  streams_.err.clear();
+  streams_.err << fmt::format("{}\n", line) << std::flush;
+}
+
 Observer Console::observer() {
   return {
       [this](std::string_view what, uint64_t done, uint64_t total) { progress(what, done, total); },

@@ -16,6 +16,9 @@ struct Streams {
   /// The width of the terminal behind `err`; 0 if there is none.
   int terminal_columns = 0;
   const Cancellation* cancellation = nullptr;
+  /// Tells the process that `cancellation` is from now on this command's normal way to end, and
+  /// may take a while. May be absent.
+  void (*expect_stop)() = nullptr;
 };
 
 /// Results go to standard output; progress, warnings and errors to standard error.
@@ -31,6 +34,9 @@ class Console {
   void disable_colour() { colour_ = false; }
   bool quiet() const { return quiet_; }
   const Cancellation* cancellation() const { return streams_.cancellation; }
+  void expect_stop() const {
+    if (streams_.expect_stop != nullptr) streams_.expect_stop();
+  }
 
   /// Throws Error if standard output does not take it all.
   void print(std::string_view text);
@@ -39,6 +45,8 @@ class Console {
   void progress(std::string_view what, uint64_t done, uint64_t total);
   void warn(std::string_view message);
   void error(std::string_view message);
+  /// A line of a server's log.
+  void log(std::string_view line);
 
   /// Reports to this console, which must outlive it.
   Observer observer();

@@ -16,6 +16,8 @@ constexpr unsigned kGraceSeconds = 3;
 
 tapetum::Cancellation cancellation;
 std::atomic<int> received_signal = 0;
+/// A server finishes its requests and exits as usual. Only Ctrl-C, again, cuts it off.
+std::atomic<bool> stop_is_expected = false;
 
 /// Dying of the signal, unlike exiting, also stops a shell's loop.
 void die_of_received_signal(int /*alarm*/ = 0) {
@@ -24,8 +26,10 @@ void die_of_received_signal(int /*alarm*/ = 0) {
 }
 
 void request_stop(int number) {
-  if (received_signal.exchange(number) != 0) return;
+  const bool again = received_signal.exchange(number) != 0;
   cancellation.request();
+  if (again && stop_is_expected && number == SIGINT) die_of_received_signal();
+  if (again || stop_is_expected) return;
   std::signal(SIGALRM, die_of_received_signal);
   alarm(kGraceSeconds);
 }
@@ -58,8 +62,9 @@ int terminal_columns() {
 int main(int count, char** words) {
   occupy_closed_streams();
   handle_signals();
-  const int code = tapetum::cli::run({words + 1, words + count},
-                                     {std::cout, std::cerr, terminal_columns(), &cancellation});
-  if (received_signal != 0) die_of_received_signal();
+  const int code = tapetum::cli::run(
+      {words + 1, words + count},
+      {std::cout, std::cerr, terminal_columns(), &cancellation, [] { stop_is_expected = true; }});
+  if (received_signal != 0 && !stop_is_expected) die_of_received_signal();
   return code;
 }

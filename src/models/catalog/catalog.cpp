@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "models/common/service.h"
 #include "models/sam/family.h"
 #include "models/sam/sam.h"
 
@@ -30,6 +31,11 @@ ModelSource open_model(const ModelOptions& options) { return {options, Sam::kDef
 std::unique_ptr<Model> load_model(const ModelOptions& options) {
   ModelSource source = open_model(options);
   return family_of(source).load(source);
+}
+
+std::unique_ptr<Service> load_service(const ModelOptions& model, const ServiceOptions& options) {
+  ModelSource source = open_model(model);
+  return family_of(source).serve(source, options);
 }
 
 Json describe_model(const ModelOptions& options) {

@@ -17,6 +17,8 @@ ModelSource open_model(const ModelOptions& options);
 ModelFamily family_of(ModelSource& source);
 
 std::unique_ptr<Model> load_model(const ModelOptions& options);
+/// The same, ready to answer a server's requests.
+std::unique_ptr<Service> load_service(const ModelOptions& model, const ServiceOptions& options);
 
 /// What the model is, without fetching weights: an object that starts with `model`, `revision`,
 /// `model_type`, `family`, `task` and `components`, and goes on with the family's own facts.

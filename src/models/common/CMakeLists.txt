@@ -1,1 +1,1 @@
-tapetum_layer(models_common USES tapetum_runtime tapetum_formats tapetum_hub)
+tapetum_layer(models_common USES tapetum_runtime tapetum_formats tapetum_hub tapetum_media)

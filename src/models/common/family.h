@@ -12,6 +12,9 @@
 
 namespace tapetum {
 
+class Service;
+struct ServiceOptions;
+
 /// One of a model's networks as other runtimes can use it.
 struct PortableNetwork {
   std::string role;
@@ -33,6 +36,7 @@ struct ModelFamily {
   /// Asks the source for every file that `load` would.
   void (*fetch)(ModelSource& source);
   std::unique_ptr<Model> (*load)(ModelSource& source);
+  std::unique_ptr<Service> (*serve)(ModelSource& source, const ServiceOptions& options);
   /// The results refer to `source`, whose files() by then hold the model's settings.
   std::vector<PortableNetwork> (*portable_networks)(ModelSource& source);
 

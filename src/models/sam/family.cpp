@@ -7,6 +7,7 @@
 #include "models/sam/onnx/discovery.h"
 #include "models/sam/onnx/export.h"
 #include "models/sam/onnx/onnx_networks.h"
+#include "models/sam/serving/service.h"
 
 namespace tapetum::sam {
 namespace {
@@ -95,6 +96,10 @@ void fetch(ModelSource& source) {
 
 std::unique_ptr<Model> load(ModelSource& source) { return load_networks(source); }
 
+std::unique_ptr<Service> serve(ModelSource& source, const ServiceOptions& options) {
+  return make_service(load_networks(source), options);
+}
+
 std::vector<PortableNetwork> portable_networks(ModelSource& source) {
   read_normalisation(source.image_processor(), {});
   std::vector<PortableNetwork> networks = {{std::string(kEncoderRole), kEncoderTask},
@@ -142,6 +147,7 @@ ModelFamily family() {
       .describe = describe,
       .fetch = fetch,
       .load = load,
+      .serve = serve,
       .portable_networks = portable_networks};
 }
 

@@ -10,13 +10,6 @@
 
 namespace tapetum {
 
-struct ImageEmbedding {
-  std::weak_ptr<const SamNetworks> maker;
-  Size image_size;
-  std::vector<Tensor> features;
-  Timing timing;
-};
-
 namespace {
 
 /// A run's memory grows with its prompts, and larger groups are no faster.
@@ -134,6 +127,10 @@ Sam::Sam(std::shared_ptr<const SamNetworks> networks) : networks_(std::move(netw
 const ModelIdentity& Sam::identity() const { return networks_->identity(); }
 
 PromptKinds Sam::prompt_kinds() const { return networks_->prompt_kinds(); }
+
+void Sam::check(std::span<const Prompt> prompts, Size image, const SegmentOptions& options) const {
+  check_request(prompts, image, *networks_, options);
+}
 
 std::shared_ptr<const ImageEmbedding> Sam::embed(const Image& image,
                                                  const Cancellation* cancellation) const {

@@ -13,8 +13,14 @@
 namespace tapetum {
 
 class SamNetworks;
+
 /// An encoded image. It never changes, and serves any number of prompts on the model that made it.
-struct ImageEmbedding;
+struct ImageEmbedding {
+  std::weak_ptr<const SamNetworks> maker;
+  Size image_size;
+  std::vector<Tensor> features;
+  Timing timing;
+};
 
 struct SegmentOptions {
   /// Gives each of the model's candidates, best first, in place of one mask.
@@ -37,6 +43,9 @@ class Sam {
 
   const ModelIdentity& identity() const;
   PromptKinds prompt_kinds() const;
+
+  /// Throws the InputError that segment() would on an image of this size.
+  void check(std::span<const Prompt> prompts, Size image, const SegmentOptions& options) const;
 
   /// The slow half: runs the image encoder.
   std::shared_ptr<const ImageEmbedding> embed(const Image& image,

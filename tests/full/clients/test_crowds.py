@@ -1,0 +1,89 @@
+"""Many clients at once, and a server that is stopped among them."""
+
+import base64
+import contextlib
+import json
+import signal
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+from serving import exchange, serve, serve_mock
+
+CLIENTS = 200
+
+
+def request_of(number, cat):
+    """Bytes after a JPEG's end make it another file of the same picture."""
+    image = base64.b64encode(cat.read_bytes() + bytes(number % 50)).decode()
+    return {"image": image, "prompts": [{"points": [[2 * number, number]]}], "mask_format": "rle"}
+
+
+@pytest.fixture(scope="module")
+def answers(server, cat):
+    return [server.post("/predict", request_of(n, cat)).json()["results"] for n in range(CLIENTS)]
+
+
+@pytest.mark.parametrize("limit", ["--max-queue=64", "--max-queue=2", "--max-connections=8"])
+def test_each_client_gets_its_own_answer_or_503(limit, build_dir, models, cat, answers):
+    start = threading.Barrier(CLIENTS)
+    with serve(build_dir, "-m", models.checkpoint, limit) as server:
+
+        def client(number):
+            body = json.dumps(request_of(number, cat))
+            start.wait()
+            with contextlib.closing(server.connect()) as connection:
+                return [exchange(connection, "POST", "/predict", body) for _ in range(3)]
+
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            replies = list(pool.map(client, range(CLIENTS)))
+    for own, answer in zip(replies, answers, strict=True):
+        for reply in own:
+            if reply.status == 200:
+                assert reply.json()["results"] == answer
+            else:
+                assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
+    assert Counter(reply.status for own in replies for reply in own)[200] > 0
+
+
+def test_sigterm_answers_every_request_that_was_sent(build_dir, models, cat, answers):
+    with serve(build_dir, "-m", models.checkpoint, f"--max-queue={CLIENTS}") as server:
+        connections = [server.connect() for _ in range(CLIENTS)]
+        # Stopped, it cannot answer anything before the signal arrives.
+        server.process.send_signal(signal.SIGSTOP)
+        for connection in connections:
+            connection.connect()
+        server.process.send_signal(signal.SIGTERM)
+        server.process.send_signal(signal.SIGCONT)
+        bodies = [json.dumps(request_of(number, cat)).encode() for number in range(CLIENTS)]
+        for connection, body in zip(connections, bodies, strict=True):
+            connection.request("POST", "/predict", body)
+        for connection, answer in zip(connections, answers, strict=True):
+            with contextlib.closing(connection):
+                assert json.load(connection.getresponse())["results"] == answer
+        assert server.process.wait() == 0
+
+
+def test_it_is_alive_while_the_model_downloads(build_dir, tmp_path):
+    asked, released = threading.Event(), threading.Event()
+
+    class StalledHub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.set()
+            released.wait()
+
+        do_HEAD = do_GET
+
+    with serve_mock(StalledHub) as hub:
+        env = {"HF_ENDPOINT": hub, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_ETAG_TIMEOUT": "600"}
+        env |= {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+        with serve(build_dir, "-m", "org/name", env=env, wait_until_ready=False) as server:
+            assert asked.wait(60)
+            assert server.get("/v2/health/live").status == 200
+            assert server.get("/v2/health/ready").status == 503
+            assert server.get("/health").json() == {"status": "loading"}
+            assert server.post("/predict", {}).json()["error"]["code"] == "loading"
+        released.set()
+    assert not any("Application startup complete" in line for line in server.log)

@@ -1,0 +1,18 @@
+// Writes two models for the server's tests: FOLDER/miniature, a SAM 2 checkpoint, and
+// FOLDER/point-only, an ONNX pair whose decoder takes no boxes.
+
+#include <iostream>
+
+#include "models/sam/miniature_pairs.h"
+
+int main(int count, char** words) try {
+  using namespace tapetum;
+  if (count != 2) fail<InputError>("usage: write_miniatures FOLDER");
+  const std::filesystem::path folder = words[1];
+  test::write_miniature_sam(folder / "miniature");
+  test::transformers_pair(sam::Generation::kSam).write(folder / "point-only");
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
