@@ -53,13 +53,12 @@ def test_sigterm_answers_every_request_that_was_sent(build_dir, models, cat, ans
         connections = [server.connect() for _ in range(CLIENTS)]
         # Stopped, it cannot answer anything before the signal arrives.
         server.process.send_signal(signal.SIGSTOP)
-        for connection in connections:
-            connection.connect()
-        server.process.send_signal(signal.SIGTERM)
-        server.process.send_signal(signal.SIGCONT)
-        bodies = [json.dumps(request_of(number, cat)).encode() for number in range(CLIENTS)]
-        for connection, body in zip(connections, bodies, strict=True):
-            connection.request("POST", "/predict", body)
+        try:
+            for number, connection in enumerate(connections):
+                connection.request("POST", "/predict", json.dumps(request_of(number, cat)))
+            server.process.send_signal(signal.SIGTERM)
+        finally:
+            server.process.send_signal(signal.SIGCONT)
         for connection, answer in zip(connections, answers, strict=True):
             with contextlib.closing(connection):
                 assert json.load(connection.getresponse())["results"] == answer
