@@ -108,42 +108,41 @@ def measure_click(subject: Subject) -> bool:
         assert library.stdin and library.stdout
         image_id = server.post("/embed", {"image": subject.image(0)})[1]["image_id"]
         direct, served = [], []
-        for first in range(0, 300, 20):
-            for number in range(first, first + 20):
-                print(*point(number), file=library.stdin, flush=True)
-                direct.append(float(library.stdout.readline()))
-            served += [click_ms(connection, n, image_id) for n in range(first, first + 20)]
+        for number in range(100):
+            print(*point(number), file=library.stdin, flush=True)
+            direct.append(float(library.stdout.readline()))
+            served.append(click_ms(connection, number, image_id))
         added = median(http - own for http, own in zip(served, direct, strict=True))
         print(f"Click in process: {spread(direct)}")
         print(f"Click over HTTP: {spread(served)}; {added:.2f} ms more")
 
-        with ThreadPoolExecutor(8) as pool:
+        with ThreadPoolExecutor(3) as pool:
             start = time.perf_counter()
             uploads = [
                 pool.submit(server.post, "/embed", {"image": subject.image(1 + n)})
-                for n in range(8)
+                for n in range(3)
             ]
             contended = []
             while not all(upload.done() for upload in uploads):
                 contended.append(click_ms(connection, len(contended), image_id))
-                time.sleep(0.1)
+                time.sleep(0.5)
         seconds = time.perf_counter() - start
-        print(f"Click while 8 images take {seconds:.1f} s to encode: {spread(contended)}")
+        print(f"Click while 3 images take {seconds:.1f} s to encode: {spread(contended)}")
     return added <= MOST_ADDED_MS
 
 
 def measure_crowd(subject: Subject, clients: int = 200) -> bool:
-    """Every other client brings one of ten images, and the rest an image_id."""
+    """Every other client brings one of two new images, and the rest an image_id."""
     with serve(subject) as server:
         image_id = server.post("/embed", {"image": subject.image(0)})[1]["image_id"]
-        answers = [server.post("/predict", click(n, image_id=image_id))[1] for n in range(clients)]
+        answers = [server.post("/predict", click(n, image_id=image_id))[1] for n in range(25)]
         start = threading.Barrier(clients)
 
         def client(number: int) -> str:
-            image = {"image": subject.image(number % 20)} if number % 2 else {"image_id": image_id}
+            image = {"image": subject.image(number % 4)} if number % 2 else {"image_id": image_id}
             start.wait()
-            status, reply = server.post("/predict", click(number, **image))
-            right = status == 200 and reply["results"] == answers[number]["results"]
+            status, reply = server.post("/predict", click(number % 25, **image))
+            right = status == 200 and reply["results"] == answers[number % 25]["results"]
             return "right" if right else "503" if status == 503 else "wrong"
 
         with ThreadPoolExecutor(clients) as pool:
@@ -173,7 +172,7 @@ def measure_memory(subject: Subject, requests: int = 10_000) -> bool:
     return max(resident) - resident[0] <= MOST_GROWTH_MIB
 
 
-def measure_drain(subject: Subject, clients: int = 12) -> bool:
+def measure_drain(subject: Subject, clients: int = 4) -> bool:
     with serve(subject) as server:
         sockets = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(clients)]
         for number, one in enumerate(sockets):

@@ -45,7 +45,7 @@ std::string served_name(const ModelOptions& model) {
   std::filesystem::path path(model.model.empty() && model.graphs.empty() ? Sam::kDefaultModel
                                                                          : model.model);
   if (!path.has_filename()) path = path.parent_path();
-  return server::is_model_name(path.filename().native()) ? path.filename().native() : "model";
+  return server::is_plain_name(path.filename().native()) ? path.filename().native() : "model";
 }
 
 std::vector<server::NamedModel> models_to_serve(const ServeArguments& arguments,

@@ -2,6 +2,9 @@ find_package(CURL REQUIRED)
 find_path(BEAST_INCLUDE_DIR boost/beast/version.hpp REQUIRED)
 tapetum_layer(server USES tapetum_models_common LIBRARIES CURL::libcurl)
 target_include_directories(tapetum_server SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
+# Too small to be worth a unit of its own.
+file(GLOB label_studio label_studio/*.cpp)
+set_source_files_properties(${label_studio} PROPERTIES UNITY_GROUP server)
 # A request spends its time in the other layers, and optimising Asio and JSON's templates is slow.
 target_compile_options(tapetum_server PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -18,7 +18,7 @@ bool is_name_letter(char c) {
 /// The client's or its proxy's own, where that is harmless to repeat.
 std::string request_id(const Request& request) {
   const std::string_view offered = request.header("x-request-id");
-  if (is_model_name(offered)) return std::string(offered);
+  if (is_plain_name(offered)) return std::string(offered);
   thread_local std::mt19937_64 random(std::random_device{}());
   return fmt::format("{:016x}", random());
 }
@@ -56,7 +56,7 @@ void report_stages(Exchange& exchange) {
 
 }  // namespace
 
-bool is_model_name(std::string_view name) {
+bool is_plain_name(std::string_view name) {
   constexpr size_t kLongest = 96;
   return !name.empty() && name.size() <= kLongest && is_name_letter(name.front()) &&
          std::all_of(name.begin(), name.end(),
@@ -71,7 +71,7 @@ Handler::Handler(const Settings& settings, std::vector<NamedModel> models, Log l
   label_studio::check_settings(settings);
   if (models_.empty()) fail<InputError>("there is no model to serve");
   for (const NamedModel& model : models_) {
-    if (!is_model_name(model.name)) {
+    if (!is_plain_name(model.name)) {
       fail<InputError>("the model name {} must be letters and digits, with any of . _ - inside",
                        quote(model.name));
     }

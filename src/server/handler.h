@@ -28,7 +28,7 @@ struct NamedModel {
 };
 
 /// Letters and digits and, after the first, any of "._-".
-bool is_model_name(std::string_view name);
+bool is_plain_name(std::string_view name);
 
 /// Answers HTTP requests, and knows nothing of sockets. Any number of threads may use it at once.
 /// Every response that it gives has been logged and counted.

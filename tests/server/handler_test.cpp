@@ -48,7 +48,7 @@ TEST_F(Routes, RefuseUnknownPathsAndMethods) {
   EXPECT_TRUE(answered(post("/embed", "{}"), 404));
   EXPECT_EQ(get("/predict").headers["Allow"], "POST");
   EXPECT_TRUE(answered(post("/health", ""), 405));
-  EXPECT_TRUE(has_metric(R"(tapetum_requests_total{route="unknown",status="404"} 6)"));
+  EXPECT_TRUE(has_metric(R"(tapetum_requests_total{route="unknown",status="404"} 7)"));
 }
 
 TEST_F(Routes, NameTheFieldAtFaultAndThenWork) {

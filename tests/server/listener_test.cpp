@@ -180,6 +180,14 @@ TEST_F(Http, BoundsTheBodiesInHand) {
   EXPECT_THAT(client().say(call).reply(), Status(200));
 }
 
+TEST_F(Http, BoundsTheRepliesThatAreNotBeingRead) {
+  settings_.most_body_bytes = 100'000;
+  Client deaf = client();
+  EXPECT_THAT(deaf.say(call_with(R"({"quick": true, "padding": 32000000})")).head(), Status(200));
+  EXPECT_THAT(client().say(call_with("{}")).reply(), Status(503, "busy"));
+  EXPECT_THAT(client().say(kProbe).reply(), Status(200));
+}
+
 TEST_F(Http, StopsTheWorkOfAClientThatLeaves) {
   toy_.open = false;
   {

@@ -45,6 +45,8 @@ class ToyService final : public Service {
   Call begin(const ServiceOperation& operation, Json request) override {
     settle_fields(request, operation.request);
     for (Json& cloud : request["clouds"]) cloud["data"] = file_bytes(cloud["data"], "data");
+    if (request.contains("padding"))
+      request["note"] = std::string(request["padding"].get<size_t>(), ' ');
     const auto answer = [request] { return request; };
     if (request["quick"] == true) return {{}, answer};
     const auto network = [this, fails = request["fails"] == true](const Cancellation* stop) {
@@ -78,7 +80,7 @@ class ToyService final : public Service {
     "clouds": {"type": "array", "items": {"properties": {
       "data": {"type": "string", "contentEncoding": "base64"}, "fmt": {"type": "string"}}}},
     "note": {"type": "string"}, "scale": {"type": "number", "minimum": 0, "maximum": 9},
-    "quick": {"type": "boolean"}, "fails": {"type": "boolean"}}})"),
+    "quick": {"type": "boolean"}, "fails": {"type": "boolean"}, "padding": {"type": "integer"}}})"),
                                                 Json::object()}};
 };
 

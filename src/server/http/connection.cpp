@@ -21,7 +21,8 @@ using boost::system::error_code;
 using Tcp = asio::ip::tcp;
 
 constexpr uint32_t kLongestHead = 32 << 10;
-/// All the bodies in hand may take this many times the limit for one.
+/// All the bodies in hand, and the replies not yet sent, may take this many times the limit for
+/// one.
 constexpr uint64_t kMostHeldBodies = 16;
 /// A body must average 16 kB/s, or a trickle could hold a connection for ever.
 constexpr double kSlowestBytesPerMs = 16;
@@ -107,7 +108,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   double patience_ms() const {
     const double idle = surplus_ ? kGraceMs : board_.settings.idle_timeout_ms;
     const double spent = phase_time_.elapsed_ms();
-    if (phase_ == Phase::kIdle) return board_.draining ? kGraceMs : idle - spent;
+    if (phase_ == Phase::kIdle) return std::min(board_.draining ? kGraceMs : idle, idle - spent);
     if (phase_ == Phase::kLingering) return std::min(kGraceMs, kLongestLingerMs - spent);
     return std::min(idle, idle + static_cast<double>(phase_bytes_) / kSlowestBytesPerMs - spent);
   }
@@ -124,6 +125,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void hold(uint64_t bytes) { board_.held_bytes += bytes - std::exchange(held_bytes_, bytes); }
+
+  /// Small requests have room to spare, so that clicks go on while uploads are refused.
+  bool holds_too_much() const {
+    const uint64_t budget = kMostHeldBodies * board_.settings.most_body_bytes;
+    return board_.held_bytes > (held_bytes_ > kSmallBodyBytes ? budget : 2 * budget) &&
+           !Handler::is_probe(request_);
+  }
 
   void receive() {
     const size_t room = phase_ == Phase::kBody || phase_ == Phase::kLingering ? 128 << 10 : 4 << 10;
@@ -166,9 +174,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
       input_.consume(parser_->put(input_.data(), error));
       if (phase_ == Phase::kHead && !error && parser_->is_header_done() && !admit()) return;
     }
-    const uint64_t limit = board_.settings.most_body_bytes;
     hold(parser_->get().body().size());
-    if (error == http::error::body_limit) return refuse(body_too_large(limit));
+    if (error == http::error::body_limit) {
+      return refuse(body_too_large(board_.settings.most_body_bytes));
+    }
     // Beast bounds the head, but not a chunk's own line or the trailers.
     if (error == http::error::header_limit ||
         (error == http::error::need_more && input_.size() > kLongestHead)) {
@@ -176,7 +185,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                      fmt::format("the headers are over {}", format_bytes(kLongestHead))});
     }
     if (error && error != http::error::need_more) return refuse(malformed(error.message()));
-    if (held_bytes_ > kSmallBodyBytes && board_.held_bytes > kMostHeldBodies * limit) {
+    if (phase_ == Phase::kBody && holds_too_much()) {
       return refuse({503, "busy", "too many large requests are in hand; try again shortly"});
     }
     parser_->is_done() ? dispatch() : receive();
@@ -269,7 +278,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     error_code gone;
     socket_.cancel(gone);
     parser_.reset();
-    hold(0);
+    hold(response.body.size());
     enter(Phase::kReplying);
     keep_alive = keep_alive && !surplus_ && !board_.draining;
     std::string head = head_of(response, keep_alive);
@@ -302,6 +311,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void linger() {
     error_code gone;
     socket_.shutdown(Tcp::socket::shutdown_send, gone);
+    hold(0);
     enter(Phase::kLingering);
     receive();
   }

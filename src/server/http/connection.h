@@ -23,7 +23,7 @@ struct Switchboard {
   std::function<void()> on_closed;
 
   std::set<Connection*> connections;
-  /// Of the bodies that have no reply yet.
+  /// Of requests that have no reply yet, and of replies that are being sent.
   uint64_t held_bytes = 0;
   bool draining = false;
 };

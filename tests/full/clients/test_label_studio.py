@@ -91,7 +91,9 @@ def test_clicks_become_a_brush_mask(token, studio, build_dir, models, cat_base64
         assert server.get("/label-studio/health").status == 200
         assert post("/label-studio/setup", {"schema": CONFIG})["model_version"]
         assert post("/label-studio/predict", click_on(UPLOAD, None)) == {"results": []}
-        expected = post("/predict", {"image": cat_base64, "prompts": [PROMPT], "mask_format": "rle"})
+        expected = post(
+            "/predict", {"image": cat_base64, "prompts": [PROMPT], "mask_format": "rle"}
+        )
         instance = expected["results"][0]["instances"][0]
         assert 0 < instance["mask_area"] < 451 * 300
         for image in [UPLOAD, UPLOAD, f"data:image/jpeg;base64,{cat_base64}"]:

@@ -95,6 +95,9 @@ TEST_F(SamService, RefusesBeforeAnySlowWork) {
   EXPECT_THAT(with({{"image", "aGk="}}), Fails<InputError>("cannot read image"));
   EXPECT_THAT(with({{"image_id", "abc"}}), Fails<NotKept>("image_id 'abc' is not cached"));
   EXPECT_THAT(with({{"image", png_of(Image::blank({101, 100}))}}), Fails<InputTooLarge>("101x100"));
+  const Json many(10, Json::parse(R"({"box": [1, 1, 9, 9]})"));
+  EXPECT_THAT(with({{"image", png_}, {"prompts", many}, {"candidates", true}}),
+              Fails<InputTooLarge>("30 masks are too many for one request; ask for 29"));
   EXPECT_THAT(with({{"image", png_of(Image::blank({9, 9}))}}),
               Fails<InputError>("prompts: point 20,10 is outside"));
 }

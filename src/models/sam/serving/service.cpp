@@ -15,6 +15,10 @@ namespace {
 /// A request for more masks, or for more of their pixels, is no click, and waits its turn.
 constexpr size_t kMostInteractivePrompts = 8;
 constexpr int64_t kMostInteractivePixels = 200'000'000;
+/// A few bytes of prompts must not be able to ask for gigabytes. These bound a request's masks,
+/// counted in images of the largest size, and its logits.
+constexpr int64_t kMostMaskImages = 4;
+constexpr int64_t kMostMasksWithLogits = 256;
 
 /// What one call's stages hand on to each other.
 struct Work {
@@ -32,6 +36,8 @@ struct Work {
   SegmentOptions options;
   Segmentation result;
 };
+
+int64_t pixel_count(Size size) { return int64_t{size.width} * size.height; }
 
 void keep_best_instances(Json& reply, size_t most) {
   for (Json& result : reply["results"]) {
@@ -137,7 +143,7 @@ class SamService final : public Service {
 
   /// Replicas of one model give an image the same id.
   void identify(Work& work, std::string_view form, std::string_view bytes) const {
-    if (int64_t{work.size.width} * work.size.height > options_.most_pixels) {
+    if (pixel_count(work.size) > options_.most_pixels) {
       fail<InputTooLarge>("image is {}x{}, past this server's limit of {} megapixels; shrink it",
                           work.size.width, work.size.height, options_.most_pixels / 1'000'000);
     }
@@ -222,15 +228,26 @@ class SamService final : public Service {
     return stages;
   }
 
-  std::vector<Stage> segmenting_stages(const std::shared_ptr<Work>& work) const {
+  void check_prompts_of(const Work& work, int64_t masks) const {
+    int64_t most = kMostMaskImages * options_.most_pixels / pixel_count(work.size);
+    if (work.options.return_logits) most = std::min(most, kMostMasksWithLogits);
+    if (masks > most) {
+      fail<InputTooLarge>("prompts: {} masks are too many for one request; ask for {} at a time",
+                          masks, most);
+    }
     try {
-      sam_.check(work->prompts, work->size, work->options);
+      sam_.check(work.prompts, work.size, work.options);
     } catch (const InputError& error) {
       fail<InputError>("prompts: {}", error.what());
     }
-    const bool brief =
-        work->prompts.size() <= kMostInteractivePrompts &&
-        std::ssize(work->prompts) * work->size.width * work->size.height <= kMostInteractivePixels;
+  }
+
+  std::vector<Stage> segmenting_stages(const std::shared_ptr<Work>& work) const {
+    const int64_t masks = std::ssize(work->prompts) *
+                          (work->options.candidates ? networks_->processing().candidates : 1);
+    check_prompts_of(*work, masks);
+    const bool brief = work->prompts.size() <= kMostInteractivePrompts &&
+                       masks * pixel_count(work->size) <= kMostInteractivePixels;
     std::vector<Stage> stages = embedding_stages(work);
     stages.push_back({kDecoderRole, brief ? Pace::kInteractive : Pace::kExclusive,
                       [this, work](const Cancellation* stop) { segment(*work, stop); }});
