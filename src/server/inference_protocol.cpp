@@ -191,7 +191,7 @@ void answer_infer(Exchange& exchange) {
   Service& service = exchange.service();
   const std::string_view body = exchange.request.body;
   const size_t length = json_length(exchange.request);
-  Json request = parse_json(body.substr(0, length), "the body");
+  Json request = BodyParser().parse(body.substr(0, length));
   settle_fields(request, api_schema("InferRequest"));
 
   Arrays inputs;

@@ -10,6 +10,19 @@ std::string_view Request::header(std::string_view name) const {
   return found == headers.end() ? std::string_view() : found->second;
 }
 
+Json BodyParser::parse(std::string_view text, std::string_view source) {
+  constexpr int64_t kMostValues = 8'000'000;
+  // Every value but the outermost follows one of these. Those in strings only raise the estimate.
+  for (const char mark : {',', '[', '{'}) {
+    for (size_t at = text.find(mark); at != text.npos; at = text.find(mark, at + 1)) {
+      if (++values_ <= kMostValues) continue;
+      fail<InputTooLarge>("{} has over {} values; send fewer, or send tensors as binary data",
+                          source, kMostValues);
+    }
+  }
+  return parse_json(text, source);
+}
+
 Response json_response(const Json& body, int status) {
   return {status, {{"Content-Type", "application/json"}}, dump_json(body)};
 }

@@ -37,6 +37,16 @@ struct Response {
   std::string body;
 };
 
+/// Parses a request's JSON, whose values take far more memory than their text.
+class BodyParser {
+ public:
+  /// Throws InputError, naming `source`; InputTooLarge once all its texts hold too many values.
+  Json parse(std::string_view text, std::string_view source = "the body");
+
+ private:
+  int64_t values_ = 0;
+};
+
 Response json_response(const Json& body, int status = 200);
 
 /// A failure that knows its HTTP status.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "models/common/request_fields.h"
+#include "server/message.h"
 
 namespace tapetum::server {
 namespace {
@@ -72,7 +73,7 @@ Slot enter(Slot slot, const std::string& step, const std::string& name) {
                    quote(name));
 }
 
-void add_part(std::string_view head, std::string_view content, Slot slot) {
+void add_part(std::string_view head, std::string_view content, Slot slot, BodyParser& parser) {
   const std::string_view disposition = content_disposition(head);
   const std::string name = header_parameter(disposition, "name").value_or("");
   if (name.empty() || name.size() > kLongestPartName) {
@@ -92,7 +93,7 @@ void add_part(std::string_view head, std::string_view content, Slot slot) {
     *slot.value = content;
   } else {
     const std::string source = "the part " + quote(name);
-    *slot.value = parse_json(decode_text(content, source), source);
+    *slot.value = parser.parse(decode_text(content, source), source);
   }
 }
 
@@ -107,6 +108,7 @@ Json read_multipart(std::string_view content_type, std::string_view body, const 
                          ? delimiter.size() - 2
                          : find_delimiter(body, delimiter) + delimiter.size());
   Json request = Json::object();
+  BodyParser parser;
   for (size_t count = 0; !body.starts_with("--"); ++count) {
     if (count == kMostParts) fail<InputError>("the body has over {} parts", kMostParts);
     const std::string_view part = body.substr(0, find_delimiter(body, delimiter));
@@ -114,7 +116,7 @@ Json read_multipart(std::string_view content_type, std::string_view body, const 
     if (gap == std::string_view::npos) {
       fail<InputError>("multipart part {} has no blank line after its headers", count + 1);
     }
-    add_part(part.substr(0, gap), part.substr(gap + 4), {&request, &schema});
+    add_part(part.substr(0, gap), part.substr(gap + 4), {&request, &schema}, parser);
     body.remove_prefix(part.size() + delimiter.size());
   }
   return request;

@@ -22,7 +22,7 @@ void answer_operation(Exchange& exchange) {
   // Whatever else it claims to be is read as JSON, as `curl -d` needs.
   Json fields = to_lower(type).starts_with("multipart/form-data")
                     ? read_multipart(type, request.body, operation.request)
-                    : parse_json(request.body, "the body");
+                    : BodyParser().parse(request.body);
   exchange.follow(exchange.service().begin(operation, std::move(fields)),
                   [](const Call& call) { return json_response(call.reply()); });
 }

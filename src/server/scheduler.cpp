@@ -32,10 +32,10 @@ class Scheduler::Turn {
 
 Scheduler::Scheduler(int most_queued) : most_queued_(most_queued) {
   // Networks spread over the process's pool, so a few callers keep any machine busy.
-  const int few = std::clamp(available_cpus() / 4, 2, 8);
-  const std::array<int, 3> counts = {few, few, 2};
+  const size_t few = std::clamp(available_cpus() / 4, 2, 8);
+  const Counts counts = {few, few, 2, 2};
   for (size_t i = 0; i < queues_.size(); ++i) {
-    for (int n = 0; n < counts[i]; ++n) threads_.emplace_back([this, i] { serve(queues_[i]); });
+    for (size_t n = 0; n < counts[i]; ++n) threads_.emplace_back([this, i] { serve(queues_[i]); });
   }
 }
 
@@ -63,14 +63,15 @@ void Scheduler::wait_until_idle() {
   idle_.wait(lock, [this] { return unfinished_ == 0; });
 }
 
-std::array<size_t, 3> Scheduler::depths() const {
+Scheduler::Counts Scheduler::depths() const {
   const std::lock_guard lock(mutex_);
-  return {queues_[0].jobs.size(), queues_[1].jobs.size(), queues_[2].jobs.size()};
+  Counts depths{};
+  for (size_t i = 0; i < depths.size(); ++i) depths[i] = queues_[i].jobs.size();
+  return depths;
 }
 
 Scheduler::Queue& Scheduler::queue_for(const Job& job) {
-  const Pace pace = job.stages.front().pace;
-  return queues_[pace == Pace::kInteractive ? 0 : pace == Pace::kIntake ? 1 : 2];
+  return queues_[static_cast<size_t>(std::min(job.stages.front().pace, Pace::kBulk))];
 }
 
 void Scheduler::enqueue(std::shared_ptr<Job> job) {

@@ -36,12 +36,14 @@ struct Job {
   bool invested = false;
 };
 
-/// Three bounded queues, each with its own threads, so that a click waits only for other clicks.
+/// Bounded queues, each with its own threads, so that a click waits only for other clicks.
 /// The bulk queue has two: one prepares the next call while the other runs a network, and no more
 /// decoded inputs than that are ever held.
 class Scheduler {
  public:
-  static constexpr std::array<std::string_view, 3> kQueueNames = {"interactive", "intake", "bulk"};
+  /// In Pace's order. Exclusive stages wait in the last.
+  static constexpr std::array kQueueNames = {"interactive", "intake", "fetch", "bulk"};
+  using Counts = std::array<size_t, kQueueNames.size()>;
 
   explicit Scheduler(int most_queued);
   Scheduler(const Scheduler&) = delete;
@@ -54,7 +56,7 @@ class Scheduler {
   void wait_until_idle();
 
   /// How many jobs wait, in the order of kQueueNames.
-  std::array<size_t, 3> depths() const;
+  Counts depths() const;
 
  private:
   struct Queue {
@@ -72,7 +74,7 @@ class Scheduler {
 
   size_t most_queued_;
   mutable std::mutex mutex_;
-  std::array<Queue, 3> queues_;
+  std::array<Queue, kQueueNames.size()> queues_;
   size_t unfinished_ = 0;
   std::condition_variable idle_;
   bool stopping_ = false;

@@ -64,6 +64,10 @@ TEST_F(Routes, NameTheFieldAtFaultAndThenWork) {
               ContainsRegex("read;dur=.*decode;dur=.*network;dur=.*reply;dur=.*queue;dur="));
 }
 
+TEST_F(Routes, RefuseJsonOfTooManyValuesUnparsed) {
+  EXPECT_TRUE(answered(post("/predict", std::string(8'000'001, ',')), 413, "over 8000000 values"));
+}
+
 TEST_F(Routes, AreDescribedForEachModel) {
   Json api = Json::parse(get("/openapi.json").body);
   EXPECT_FALSE(api.contains("security"));

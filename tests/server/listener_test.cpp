@@ -143,7 +143,7 @@ TEST_F(Http, RefusesWhatIsMalformedOrTooLong) {
 }
 
 TEST_F(Http, GivesUpOnSilenceButNotOnItsOwnSlowWork) {
-  settings_.idle_timeout_ms = 300;
+  settings_.idle_timeout_ms = 1000;
   toy_.open = false;
   Client served = client();
   served.say(call_with("{}"));
@@ -160,6 +160,7 @@ TEST_F(Http, PastItsConnectionsAnswersOnlyProbes) {
     Client first = client();
     EXPECT_THAT(first.say(kProbe).reply(), Status(200, "keep-alive"));
     EXPECT_THAT(client().say(call_with("{}")).reply(), Status(503, "Retry-After"));
+    EXPECT_THAT(client().reply(), Status(503, "too_many_connections"));
     EXPECT_THAT(client().say(kProbe).reply(), Status(200, "Connection: close"));
   }
   EXPECT_TRUE(eventually(
@@ -182,10 +183,16 @@ TEST_F(Http, BoundsTheBodiesInHand) {
 
 TEST_F(Http, BoundsTheRepliesThatAreNotBeingRead) {
   settings_.most_body_bytes = 100'000;
+  toy_.open = false;
+  Client earlier = client();
+  earlier.say(call_with(R"({"padding": 100000})"));
+  ASSERT_TRUE(eventually([&] { return toy_.started == 1; }));
   Client deaf = client();
   EXPECT_THAT(deaf.say(call_with(R"({"quick": true, "padding": 32000000})")).head(), Status(200));
   EXPECT_THAT(client().say(call_with("{}")).reply(), Status(503, "busy"));
   EXPECT_THAT(client().say(kProbe).reply(), Status(200));
+  toy_.open = true;
+  EXPECT_THAT(earlier.reply(), Status(503, "busy"));
 }
 
 TEST_F(Http, StopsTheWorkOfAClientThatLeaves) {

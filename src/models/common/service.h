@@ -44,6 +44,8 @@ enum class Pace {
   kInteractive,
   /// Parsing a large request.
   kIntake,
+  /// Waiting for another server.
+  kFetch,
   /// Slow work around a network, such as decoding a photo. Overlaps another call's network.
   kBulk,
   /// A network that fills the machine, so only one such stage runs at a time.

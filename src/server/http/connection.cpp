@@ -57,6 +57,14 @@ Refusal malformed(std::string_view problem) {
   return {400, "bad_request", fmt::format("the request is not valid HTTP: {}", problem)};
 }
 
+Refusal too_busy() {
+  return {503, "busy", "too many large requests are in hand; try again shortly"};
+}
+
+Refusal too_many_connections() {
+  return {503, "too_many_connections", "too many connections; try again shortly"};
+}
+
 }  // namespace
 
 /// One request at a time: head, body, the handler's work, reply. Its pending operations own it.
@@ -109,7 +117,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const double idle = surplus_ ? kGraceMs : board_.settings.idle_timeout_ms;
     const double spent = phase_time_.elapsed_ms();
     if (phase_ == Phase::kIdle) return std::min(board_.draining ? kGraceMs : idle, idle - spent);
-    if (phase_ == Phase::kLingering) return std::min(kGraceMs, kLongestLingerMs - spent);
+    // A spare place must soon be free again, for a probe.
+    const double linger = surplus_ ? kGraceMs : kLongestLingerMs;
+    if (phase_ == Phase::kLingering) return std::min(kGraceMs, linger - spent);
     return std::min(idle, idle + static_cast<double>(phase_bytes_) / kSlowestBytesPerMs - spent);
   }
 
@@ -126,10 +136,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void hold(uint64_t bytes) { board_.held_bytes += bytes - std::exchange(held_bytes_, bytes); }
 
+  uint64_t budget() const { return kMostHeldBodies * board_.settings.most_body_bytes; }
+
   /// Small requests have room to spare, so that clicks go on while uploads are refused.
   bool holds_too_much() const {
-    const uint64_t budget = kMostHeldBodies * board_.settings.most_body_bytes;
-    return board_.held_bytes > (held_bytes_ > kSmallBodyBytes ? budget : 2 * budget) &&
+    return board_.held_bytes > (held_bytes_ > kSmallBodyBytes ? 1 : 2) * budget() &&
            !Handler::is_probe(request_);
   }
 
@@ -149,6 +160,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     } else if (!error) {
       input_.commit(count);
       parse();
+    } else if (surplus_ && error == asio::error::operation_aborted) {
+      refuse(too_many_connections());
     } else if (phase_ != Phase::kIdle) {
       const char* part = phase_ == Phase::kHead ? "headers" : "body";
       refuse(error == asio::error::operation_aborted
@@ -185,9 +198,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                      fmt::format("the headers are over {}", format_bytes(kLongestHead))});
     }
     if (error && error != http::error::need_more) return refuse(malformed(error.message()));
-    if (phase_ == Phase::kBody && holds_too_much()) {
-      return refuse({503, "busy", "too many large requests are in hand; try again shortly"});
-    }
+    if (phase_ == Phase::kBody && holds_too_much()) return refuse(too_busy());
     parser_->is_done() ? dispatch() : receive();
   }
 
@@ -212,9 +223,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (framing != request_.headers.end() && to_lower(framing->second) != "chunked") {
       return malformed("Transfer-Encoding can only be chunked");
     }
-    if (surplus_ && !Handler::is_probe(request_)) {
-      return Refusal(503, "too_many_connections", "too many connections; try again shortly");
-    }
+    if (surplus_ && !Handler::is_probe(request_)) return too_many_connections();
     return std::nullopt;
   }
 
@@ -278,6 +287,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     error_code gone;
     socket_.cancel(gone);
     parser_.reset();
+    hold(0);
+    // Requests that were admitted together may all turn out to have large replies.
+    if (response.body.size() > kSmallBodyBytes && board_.held_bytes > 2 * budget()) {
+      response = board_.handler.refuse(request_, too_busy());
+    }
     hold(response.body.size());
     enter(Phase::kReplying);
     keep_alive = keep_alive && !surplus_ && !board_.draining;

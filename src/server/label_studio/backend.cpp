@@ -21,7 +21,7 @@ struct Drawing {
 };
 
 Json read_object(const Exchange& exchange) {
-  Json body = parse_json(exchange.request.body, "the body");
+  Json body = BodyParser().parse(exchange.request.body);
   if (!body.is_object()) fail<InputError>("the body must be a JSON object");
   return body;
 }
@@ -89,7 +89,14 @@ Json brush_region(const Drawing& drawing, const Json& reply, const Json& instanc
       {"value", {{"format", "rle"}, {"rle", encode_brush(mask)}, {"brushlabels", drawing.labels}}}};
 }
 
-/// Under this, the cache holds the image_id of the image at a URL.
+/// The image that was at a URL. Its file may be replaced, so this is not trusted for long.
+struct Fetched {
+  static constexpr double kFreshMs = 60'000;
+
+  std::string image_id;
+  Stopwatch age;
+};
+
 ServiceCache::Key url_key(const Exchange& exchange, const std::string& url) {
   return {exchange.model, sha256_of_text(url)};
 }
@@ -99,10 +106,14 @@ void segment(Exchange& exchange, const Drawing& drawing, Json request) {
   Service& service = exchange.service();
   request["prompts"].push_back(drawing.prompt);
   request["mask_format"] = "rle";
-  const auto respond = [&exchange, drawing](const Call& call) {
+  const auto respond = [&exchange, drawing,
+                        has_file = request.contains("image")](const Call& call) {
     const Json reply = call.reply();
-    const auto id = std::make_shared<std::string>(reply.at("image_id").get<std::string>());
-    exchange.site.cache->keep(url_key(exchange, drawing.image_url), id, id->size());
+    if (has_file) {
+      const Fetched fetched = {reply.at("image_id").get<std::string>()};
+      exchange.site.cache->keep(url_key(exchange, drawing.image_url),
+                                std::make_shared<Fetched>(fetched), fetched.image_id.size());
+    }
     Json prediction = {{"model_version", model_version(exchange.service())},
                        {"result", Json::array()}};
     for (const Json& instance : reply.at("results").at(0).at("instances")) {
@@ -114,16 +125,15 @@ void segment(Exchange& exchange, const Drawing& drawing, Json request) {
   exchange.follow(service.begin(service.operations().front(), std::move(request)), respond);
 }
 
-/// Only an image's first click fetches it.
 void segment_at_url(Exchange& exchange, const Drawing& drawing) {
   if (drawing.image_url.starts_with("data:")) {
     return segment(exchange, drawing, {{"image", drawing.image_url}});
   }
   const std::string url = address_of_image(drawing.image_url, exchange.site.settings);
-  if (const auto id =
-          exchange.site.cache->peek<std::string>(url_key(exchange, drawing.image_url))) {
+  const auto known = exchange.site.cache->peek<Fetched>(url_key(exchange, drawing.image_url));
+  if (known && known->age.elapsed_ms() < Fetched::kFreshMs) {
     try {
-      return segment(exchange, drawing, {{"image_id", *id}});
+      return segment(exchange, drawing, {{"image_id", known->image_id}});
     } catch (const NotKept&) {
       // The embedding has left the cache.
     }
@@ -132,7 +142,7 @@ void segment_at_url(Exchange& exchange, const Drawing& drawing) {
     const std::string file = fetch_image(url, exchange.site.settings, cancellation);
     segment(exchange, drawing, {{"image", Json::binary({file.begin(), file.end()})}});
   };
-  exchange.job.stages.push_back({"fetch", Pace::kBulk, fetch});
+  exchange.job.stages.push_back({"fetch", Pace::kFetch, fetch});
 }
 
 }  // namespace

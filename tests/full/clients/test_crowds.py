@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import functools
+import io
 import json
 import signal
 import threading
@@ -10,20 +12,31 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler
 
 import pytest
+from PIL import Image
 from serving import exchange, serve, serve_mock
 
 CLIENTS = 200
+PICTURES = 50
+
+
+@functools.cache
+def picture(number, cat):
+    file = io.BytesIO()
+    Image.open(cat).rotate(7 * number).save(file, "JPEG")
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def request_of(number, cat):
-    """Bytes after a JPEG's end make it another file of the same picture."""
-    image = base64.b64encode(cat.read_bytes() + bytes(number % 50)).decode()
-    return {"image": image, "prompts": [{"points": [[2 * number, number]]}], "mask_format": "rle"}
+    """Clients share pictures, and share clicks, but no two share both."""
+    prompts = [{"points": [[100 * (number // PICTURES), 150]]}]
+    return {"image": picture(number % PICTURES, cat), "prompts": prompts, "mask_format": "rle"}
 
 
 @pytest.fixture(scope="module")
 def answers(server, cat):
-    return [server.post("/predict", request_of(n, cat)).json()["results"] for n in range(CLIENTS)]
+    found = [server.post("/predict", request_of(n, cat)).json()["results"] for n in range(CLIENTS)]
+    assert len({json.dumps(results[0]["instances"]) for results in found}) == CLIENTS
+    return found
 
 
 @pytest.mark.parametrize("limit", ["--max-queue=64", "--max-queue=2", "--max-connections=8"])

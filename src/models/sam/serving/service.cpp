@@ -12,9 +12,10 @@
 namespace tapetum::sam {
 namespace {
 
-/// A request for more masks, or for more of their pixels, is no click, and waits its turn.
-constexpr size_t kMostInteractivePrompts = 8;
-constexpr int64_t kMostInteractivePixels = 200'000'000;
+/// A request of several prompts, for more masks or more of their pixels than this, is no click and
+/// waits its turn.
+constexpr int64_t kMostInteractiveMasks = 8;
+constexpr int64_t kMostInteractivePixels = 50'000'000;
 /// A few bytes of prompts must not be able to ask for gigabytes. These bound a request's masks,
 /// counted in images of the largest size, and its logits.
 constexpr int64_t kMostMaskImages = 4;
@@ -246,8 +247,9 @@ class SamService final : public Service {
     const int64_t masks = std::ssize(work->prompts) *
                           (work->options.candidates ? networks_->processing().candidates : 1);
     check_prompts_of(*work, masks);
-    const bool brief = work->prompts.size() <= kMostInteractivePrompts &&
-                       masks * pixel_count(work->size) <= kMostInteractivePixels;
+    const bool brief =
+        work->prompts.size() == 1 || (masks <= kMostInteractiveMasks &&
+                                      masks * pixel_count(work->size) <= kMostInteractivePixels);
     std::vector<Stage> stages = embedding_stages(work);
     stages.push_back({kDecoderRole, brief ? Pace::kInteractive : Pace::kExclusive,
                       [this, work](const Cancellation* stop) { segment(*work, stop); }});
