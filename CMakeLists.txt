@@ -35,7 +35,7 @@ endif()
 
 # In dependency order; docs/architecture.md says what each may use.
 foreach(layer base graph compiler backends/cpu runtime formats media hub models/common models/sam
-              models/catalog toolchain facade api cli)
+              models/catalog toolchain facade api server cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -40,12 +40,4 @@ else()
     cmake_path(GET module FILENAME name)
     file(CREATE_LINK ${module} ${CMAKE_CURRENT_BINARY_DIR}/tapetum/${name} SYMBOLIC)
   endforeach()
-
-  if(TAPETUM_TESTS)
-    add_executable(write_miniature EXCLUDE_FROM_ALL
-                   ${PROJECT_SOURCE_DIR}/tests/tools/write_miniature.cpp)
-    target_include_directories(write_miniature PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-    target_link_libraries(write_miniature PRIVATE tapetum_sam)
-    target_compile_options(write_miniature PRIVATE -O0)
-  endif()
 endif()

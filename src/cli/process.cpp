@@ -17,6 +17,8 @@ constexpr unsigned kGraceSeconds = 3;
 
 Cancellation stop_request;
 std::atomic<int> received_signal = 0;
+/// A server finishes its requests and exits as usual. Only Ctrl-C, again, cuts it off.
+std::atomic<bool> stop_is_expected = false;
 
 /// Dying of the signal, unlike exiting, also stops a shell's loop.
 void die_of_received_signal(int /*alarm*/ = 0) {
@@ -25,8 +27,10 @@ void die_of_received_signal(int /*alarm*/ = 0) {
 }
 
 void request_stop(int number) {
-  if (received_signal.exchange(number) != 0) return;
+  const bool again = received_signal.exchange(number) != 0;
   stop_request.request();
+  if (again && stop_is_expected && number == SIGINT) die_of_received_signal();
+  if (again || stop_is_expected) return;
   std::signal(SIGALRM, die_of_received_signal);
   alarm(kGraceSeconds);
 }
@@ -59,8 +63,9 @@ int terminal_columns() {
 int run_process(const std::vector<std::string>& arguments) {
   occupy_closed_streams();
   handle_signals();
-  const int code = run(arguments, {std::cout, std::cerr, terminal_columns(), &stop_request});
-  if (received_signal != 0) die_of_received_signal();
+  const int code = run(arguments, {std::cout, std::cerr, terminal_columns(), &stop_request,
+                                   [] { stop_is_expected = true; }});
+  if (received_signal != 0 && !stop_is_expected) die_of_received_signal();
   return code;
 }
 

@@ -20,8 +20,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 def miniature(tmp_path_factory):
     """The folder of a SAM whose masks mean nothing, but depend on every input."""
     folder = tmp_path_factory.mktemp("miniature")
-    subprocess.run([PACKAGE / "write_miniature", folder], check=True)
-    return folder
+    subprocess.run([BUILD / "src/server/write_miniatures", folder], check=True)
+    return folder / "miniature"
 
 
 @pytest.fixture(scope="session")
