@@ -63,6 +63,7 @@ export function followKeys(stage) {
     }
     event.preventDefault();
   });
+  stage.element.addEventListener("keyup", (event) => event.key === "Tab" && moveBy());
   stage.element.addEventListener("pointerdown", hide);
   stage.element.addEventListener("blur", hide);
   stage.element.addEventListener("photochange", () => {

@@ -34,6 +34,8 @@ export class Embedding {
   /** @type {Promise<string> | null} */
   #imageId = null;
   #upload = new AbortController();
+  /** Set once ids prove useless: the cache is too small, or requests reach different replicas. */
+  #sendsPhoto = false;
   #onChange;
 
   isEncoding = false;
@@ -76,7 +78,7 @@ export class Embedding {
       return (await call("predict", { body, signal, onBusy })).results[0].instances;
     };
 
-    for (let attempt = 0; attempt < 2; ++attempt) {
+    for (let attempt = 0; !this.#sendsPhoto; ++attempt) {
       const prepared = this.prepare();
       const imageId = await prepared;
       const start = performance.now();
@@ -88,10 +90,10 @@ export class Embedding {
         if (!(error instanceof ServerError)) throw error;
         this.isQuick = false;
         if (error.code !== "image_not_cached") throw error;
-        if (this.#imageId === prepared && attempt === 0) this.#imageId = null;
+        if (attempt > 0) this.#sendsPhoto = true;
+        else if (this.#imageId === prepared) this.#imageId = null;
       }
     }
-    // Forgotten again: the cache is too small, or each request reaches another replica.
     return ask({ image: await toBase64(this.photo.upload) });
   }
 

@@ -1,17 +1,13 @@
 // Turns a mouse, pen or fingers on the stage into clicks, boxes, zooming and moving.
 
+import { distance } from "./viewport.js";
+
 /** @typedef {import("./viewport.js").Point} Point */
 
 /** How far, in screen pixels, a pointer may stray and still have clicked. */
 const SLACK = { mouse: 5, other: 12 };
 /** A second click this soon, on the same spot, is half of a double click. */
 const DOUBLE_CLICK_MS = 350;
-
-/**
- * @param {Point} a
- * @param {Point} b
- */
-export const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 
 /**
  * @param {Point} a

@@ -37,11 +37,7 @@ function showActivity() {
  */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
-  // Neither a field's name nor a command at the end may change.
-  const capitalised = text.replace(/^(the|this|an?|there|it)\b/, (word) => {
-    return word[0].toUpperCase() + word.slice(1);
-  });
-  return /[.?!]$|: \S+ .*\.\w+$/.test(text) ? capitalised : `${capitalised}.`;
+  return text.replace(/^./, (letter) => letter.toUpperCase()).replace(/[^.?!]$/, "$&.");
 }
 
 /**

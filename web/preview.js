@@ -6,15 +6,13 @@ import { Mask } from "./mask.js";
 const REST_MS = 90;
 
 export class Preview {
-  /** @type {Mask | undefined} */
-  mask;
   #timer = 0;
   #request = new AbortController();
-  #onChange;
+  #show;
 
-  /** @param {() => void} onChange */
-  constructor(onChange) {
-    this.#onChange = onChange;
+  /** @param {(mask?: Mask) => void} show */
+  constructor(show) {
+    this.#show = show;
   }
 
   /**
@@ -26,20 +24,17 @@ export class Preview {
     const { signal } = this.#request;
     const prompt = toJson({ points: [{ ...pixel, adds: true }], box: null });
     this.#timer = setTimeout(async () => {
+      if (!embedding.isQuick) return this.#show();
       // A preview gives way to a busy server, and leaves errors for a real click to report.
       const options = { signal, onBusy: () => this.clear() };
-      const found = embedding.isQuick ? await embedding.predict(prompt, options).catch(() => []) : [];
-      if (signal.aborted) return;
-      this.mask = found[0] && new Mask(found[0]);
-      this.#onChange();
+      const [best] = await embedding.predict(prompt, options).catch(() => []);
+      if (!signal.aborted) this.#show(best && new Mask(best));
     }, REST_MS);
   }
 
   clear() {
     this.#stop();
-    if (!this.mask) return;
-    this.mask = undefined;
-    this.#onChange();
+    this.#show();
   }
 
   #stop() {

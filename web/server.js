@@ -45,12 +45,20 @@ export async function call(route, options = {}) {
     if (reply.status === 401 && (await replaceKey(key))) continue;
     if (reply.status !== 503 || retries++ === MOST_RETRIES) throw errorOf(reply);
     options.onBusy?.();
-    await pause(secondsToWait(reply));
+    await pause(secondsToWait(reply), options.signal);
   }
 }
 
-/** @param {number} seconds */
-export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+/**
+ * @param {number} seconds
+ * @param {AbortSignal} [signal] Ends it early.
+ */
+export function pause(seconds, signal) {
+  return new Promise((resolve) => {
+    setTimeout(resolve, 1000 * seconds);
+    signal?.addEventListener("abort", resolve, { once: true });
+  });
+}
 
 /**
  * Not `fetch`, which cannot tell how much of a photo has been sent.

@@ -13,6 +13,12 @@ const LARGEST_SCALE = 24;
  */
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
+/**
+ * @param {Point} a
+ * @param {Point} b
+ */
+export const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+
 export class Viewport {
   /** The photo's top left corner, on the stage. */
   x = 0;
