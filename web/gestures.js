@@ -91,6 +91,8 @@ export function followPointers(stage) {
   });
   element.addEventListener("pointerleave", () => stage.aim(null));
   element.addEventListener("keydown", (event) => event.key === "Escape" && abandon());
+  // Otherwise Chromium takes a quick drag for a fling, and spends the next tap on stopping it.
+  element.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
   element.addEventListener("contextmenu", (event) => event.preventDefault());
 
   /** @param {WheelEvent} event */

@@ -86,7 +86,8 @@ function trace(columns) {
       // Every corner is cut by half a pixel, which turns stairs into slopes.
       points.push(x + 0.5, y);
       const [side, half] = [x + (end & 1), Math.sign(nextY - y) / 2];
-      if (Math.abs(nextY - y) > 1) points.push(side, y + half, side, nextY - half);
+      if (nextY !== y) points.push(side, y + half);
+      if (Math.abs(nextY - y) > 1) points.push(side, nextY - half);
     }
     if (points.length > 0) path += `M${points.join(" ")}Z`;
   }

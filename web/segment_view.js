@@ -59,7 +59,7 @@ async function photoFrom(file, signal) {
   if (photo) return photo;
   // If the file is at fault, the server says how.
   const { width, height } = await embed(file, signal).catch((error) => {
-    throw new Error(`Cannot open ${file.name}: ${error.message}`);
+    throw new Error(`Cannot open ${file.name}: ${error.message.replace("cannot read image: ", "")}`);
   });
   throw new Error(
     `The server reads ${file.name} (${width} × ${height}), but this browser cannot show it. ` +

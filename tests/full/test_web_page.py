@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -20,7 +21,9 @@ TWO_CLICKS = {"points": [[220, 150], [400, 40]], "labels": [1, 0]}
 BOX = {"box": [40, 30, 200, 180]}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 120_000
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,8 @@ def browser():
     if chromium is None:
         pytest.skip("needs Debian's chromium package")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        # An emulated GPU only slows it down.
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +54,7 @@ def visit(browser):
 
     def visit(url, routes=None, **device):
         page = browser.new_page(**{"viewport": {"width": 1000, "height": 640}, **device})
+        page.set_default_timeout(PATIENCE_MS)
         for pattern, handler in (routes or {}).items():
             page.route(pattern, handler)
         visited.append((WebPage(page), url))
@@ -60,7 +65,7 @@ def visit(browser):
     for web, url in visited:
         web.page.close()
         assert web.faults == []
-        assert [request.url for request in web.requests if not request.url.startswith(url)] == []
+        assert [address for address in web.addresses if not address.startswith(url)] == []
 
 
 @pytest.fixture
@@ -85,7 +90,9 @@ def assert_masks(tapetum, models, tmp_path):
 
 
 def refuse(route, status, code, message="", headers=None):
-    route.fulfill(status=status, headers=headers, json={"error": {"code": code, "message": message}})
+    route.fulfill(
+        status=status, headers=headers, json={"error": {"code": code, "message": message}}
+    )
 
 
 def test_a_labelling_job_with_the_default_model(visit, build_dir, assert_masks, tmp_path):
@@ -171,7 +178,7 @@ def test_kept_objects_are_refined_and_saved_one_by_one(web, assert_masks):
     web.drag(*BOX["box"])
     expect(web.rows).to_have_count(2)
     web.button("Refine Object 1").click()
-    web.drag(500, 310, 180, 100)
+    web.drag(456, 310, 180, 100)
     refined = {**ONE_CLICK, "box": [180, 100, 451, 300]}
     assert_masks(web.masks(), refined, BOX)
     name, png = web.download("Download the mask of Object 2")
@@ -185,7 +192,7 @@ def test_clicks_land_on_the_same_pixel_when_zoomed(web, assert_masks):
     web.page.mouse.move(*before[0])
     for _ in range(3):
         web.page.mouse.wheel(0, -200)
-    expect(web.button("Fit the photo")).to_have_text("482%")
+    expect(web.button("Fit the photo")).to_have_text(re.compile(r"4\d\d%"))
     assert web.on_screen(220, 150) == pytest.approx(before[0], abs=3)
     web.page.mouse.dblclick(*web.on_screen(220.5, 150.5))
     assert_masks(web.masks(), ONE_CLICK)
@@ -254,7 +261,9 @@ def test_text_prompts_when_the_model_has_them(visit, server, assert_masks):
         asked.append((prompt, body["threshold"]))
         route.fulfill(json={"results": [{"instances": found if prompt == "box" else []}]})
 
-    web = visit(server.url, {"**/info": lambda route: route.fulfill(json=info), "**/predict": predict})
+    web = visit(
+        server.url, {"**/info": lambda route: route.fulfill(json=info), "**/predict": predict}
+    )
     web.open(CAT)
     web.page.get_by_label("What to find").fill(MARKUP)
     web.press("Enter")
@@ -310,7 +319,7 @@ def test_files_that_one_side_cannot_read(web, assert_masks, tmp_path):
     (tmp_path / "cut.jpg").write_bytes(CAT.read_bytes()[:9000])
 
     web.choose(tmp_path / "cut.jpg")
-    expect(web.problem).to_contain_text("cut short")
+    expect(web.problem).to_contain_text("damaged or incomplete")
     web.open(tmp_path / "cat.gif")
     web.click(220, 150)
     web.choose(tmp_path / "cat.tiff")

@@ -37,12 +37,18 @@ class WebPage:
         self.faults = []
         """Uncaught exceptions, and whatever the security policy blocked."""
         self.requests = []
+        self.addresses = []
+        """As the page gave them, before any interception."""
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("console", self._note_violation)
-        page.on("request", lambda request: self.requests.append(request))
+        page.on("request", self._note_request)
         self.rows = page.get_by_role("listitem")
         self.problem = page.locator("#problem-text")
         self.activity = page.locator("#activity")
+
+    def _note_request(self, request):
+        self.requests.append(request)
+        self.addresses.append(request.url)
 
     def _note_violation(self, message):
         if "Content Security Policy" in message.text:
