@@ -21,7 +21,8 @@ export async function embed(image, signal) {
   const activity = new Activity("Sending the photo…");
   /** @param {number} sent */
   const onUpload = (sent) => {
-    activity.say(sent < 1 ? `Sending the photo… ${Math.floor(100 * sent)}%` : "Reading the photo…");
+    const percent = Math.floor(100 * sent);
+    activity.say(percent < 100 ? `Sending the photo… ${percent}%` : "Reading the photo…");
   };
   try {
     return await call("embed", { body, signal, onUpload, onBusy: () => activity.say(BUSY) });
