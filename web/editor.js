@@ -75,6 +75,7 @@ export class Editor {
 
   /** @param {Photo} photo */
   open(photo) {
+    if (this.#hasUnsavedWork && !confirm("Leave these objects without downloading them?")) return;
     // A name that is being typed belongs to the last photo.
     this.#stage.element.focus();
     // Undo brings back the last photo, but no earlier one: each holds tens of megabytes.
@@ -85,6 +86,12 @@ export class Editor {
 
   get #scene() {
     return this.#history.present;
+  }
+
+  /** One object is quickly made again, and not worth a question. */
+  get #hasUnsavedWork() {
+    const { items } = this.#scene;
+    return items.length > 1 && items !== this.#saved;
   }
 
   get #isAdding() {
@@ -140,10 +147,8 @@ export class Editor {
       if (phrase) this.#find(phrase, threshold.valueAsNumber);
     };
 
-    // One object is quickly made again, and not worth a question.
     addEventListener("beforeunload", (event) => {
-      const { items } = this.#scene;
-      if (items.length > 1 && items !== this.#saved) event.preventDefault();
+      if (this.#hasUnsavedWork) event.preventDefault();
     });
   }
 

@@ -3,7 +3,7 @@
 import { currentKey, replaceKey } from "./api_key.js";
 
 const ROOT = new URL("..", import.meta.url);
-const MOST_RETRIES = 10;
+const MOST_RETRIES = 120;
 const LONGEST_WAIT_SECONDS = 30;
 
 export class ServerError extends Error {
