@@ -122,7 +122,7 @@ def measure_click(subject: Subject) -> bool:
                 pool.submit(server.post, "/embed", {"image": subject.image(1 + n)})
                 for n in range(3)
             ]
-            contended = []
+            contended: list[float] = []
             while not all(upload.done() for upload in uploads):
                 contended.append(click_ms(connection, len(contended), image_id))
                 time.sleep(0.5)

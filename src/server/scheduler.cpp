@@ -49,13 +49,13 @@ Scheduler::~Scheduler() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Scheduler::submit(std::shared_ptr<Job> job) {
+void Scheduler::submit(const std::shared_ptr<Job>& job) {
   {
     const std::lock_guard lock(mutex_);
     ++unfinished_;
   }
   job->since_last_stage = {};
-  enqueue(std::move(job));
+  enqueue(job);
 }
 
 void Scheduler::wait_until_idle() {
@@ -74,7 +74,7 @@ Scheduler::Queue& Scheduler::queue_for(const Job& job) {
   return queues_[static_cast<size_t>(std::min(job.stages.front().pace, Pace::kBulk))];
 }
 
-void Scheduler::enqueue(std::shared_ptr<Job> job) {
+void Scheduler::enqueue(const std::shared_ptr<Job>& job) {
   Queue& queue = queue_for(*job);
   std::vector<std::shared_ptr<Job>> abandoned;
   bool admitted = false;
@@ -104,11 +104,11 @@ void Scheduler::serve(Queue& queue) {
     std::shared_ptr<Job> job = std::move(queue.jobs.front());
     queue.jobs.pop_front();
     lock.unlock();
-    advance(std::move(job), queue);
+    advance(job, queue);
   }
 }
 
-void Scheduler::advance(std::shared_ptr<Job> job, const Queue& queue) {
+void Scheduler::advance(const std::shared_ptr<Job>& job, const Queue& queue) {
   std::exception_ptr failure;
   try {
     while (!job->stages.empty() && &queue_for(*job) == &queue) run_stage(*job);
@@ -116,7 +116,7 @@ void Scheduler::advance(std::shared_ptr<Job> job, const Queue& queue) {
     failure = std::current_exception();
   }
   if (failure || job->stages.empty()) return finish(*job, failure);
-  enqueue(std::move(job));
+  enqueue(job);
 }
 
 void Scheduler::run_stage(Job& job) {

@@ -51,7 +51,7 @@ class Scheduler {
   ~Scheduler();
 
   /// A job that finds its queue full fails with a Refusal, and a cancelled one with Cancelled.
-  void submit(std::shared_ptr<Job> job);
+  void submit(const std::shared_ptr<Job>& job);
 
   void wait_until_idle();
 
@@ -66,9 +66,9 @@ class Scheduler {
   class Turn;
 
   Queue& queue_for(const Job& job);
-  void enqueue(std::shared_ptr<Job> job);
+  void enqueue(const std::shared_ptr<Job>& job);
   void serve(Queue& queue);
-  void advance(std::shared_ptr<Job> job, const Queue& queue);
+  void advance(const std::shared_ptr<Job>& job, const Queue& queue);
   void run_stage(Job& job);
   void finish(Job& job, const std::exception_ptr& failure);
 

@@ -60,8 +60,8 @@ TEST_F(FormAttention, TakesAChosenMaskAndItsGuardAgainstNaN) {
 
 TEST_F(FormAttention, LeavesAFiniteFillerOverAnotherMask) {
   const Value none = input(Tensor::zeros(DType::kBool, {6}), {Dim::symbol("keys")});
-  const Value mask = input(Tensor::vector(std::vector<float>{0, -2e38F, 0, 0, -2e38F, 0}),
-                           {Dim::symbol("keys")});
+  const Value mask =
+      input(Tensor::vector(std::vector<float>{0, -2e38F, 0, 0, -2e38F, 0}), {Dim::symbol("keys")});
   const Value scores = op::where(none, add(matmul(query_, key_), mask), scalar(-1e35F));
   EXPECT_EQ(work({mixed(scores)})["tapetum.Attention"], 0);
 }

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import shutil
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +144,19 @@ def test_the_preview_and_the_outline_are_the_mask(web, assert_masks, tmp_path):
     assert_masks(shapes, *3 * [{"points": [[40, 30]]}], image=small)
 
 
+def test_a_new_photo_asks_before_it_replaces_unsaved_objects(web):
+    web.open(CAT)
+    web.drag(*BOX["box"])
+    web.press("Enter")
+    web.click(220, 150)
+    expect(web.rows).to_have_count(2)
+        for answer, rows in [("dismiss", 2), ("accept", 0)]:
+        web.page.once("dialog", methodcaller(answer))
+        with web.page.expect_event("dialog"):
+            web.hand_over("drop", CAT.with_name("coffee.jpg"))
+        expect(web.rows).to_have_count(rows)
+
+
 def test_undo_and_redo(web, assert_masks):
     web.open(CAT)
     web.click(220, 150)
@@ -201,6 +215,8 @@ def test_clicks_land_on_the_same_pixel_when_zoomed(web, assert_masks):
 
 
 def test_the_keyboard_alone(web, assert_masks):
+    # Playwright needs a moment to start catching these, and the key would come first.
+    web.page.on("filechooser", lambda _: None)
     expect(web.button("Choose a photo")).to_be_visible()
     with web.page.expect_file_chooser() as chooser:
         web.press("o")

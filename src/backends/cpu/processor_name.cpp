@@ -18,14 +18,13 @@ struct Core {
 };
 
 /// Those of Raspberry Pi, Jetson, Graviton and their like.
-constexpr Core kCores[] = {
-    {"0x41", "0xd03", "Cortex-A53"},   {"0x41", "0xd05", "Cortex-A55"},
-    {"0x41", "0xd07", "Cortex-A57"},   {"0x41", "0xd08", "Cortex-A72"},
-    {"0x41", "0xd09", "Cortex-A73"},   {"0x41", "0xd0b", "Cortex-A76"},
-    {"0x41", "0xd0c", "Neoverse-N1"},  {"0x41", "0xd40", "Neoverse-V1"},
-    {"0x41", "0xd41", "Cortex-A78"},   {"0x41", "0xd42", "Cortex-A78AE"},
-    {"0x41", "0xd49", "Neoverse-N2"},  {"0x41", "0xd4f", "Neoverse-V2"},
-    {"0x41", "0xd83", "Neoverse-V3AE"}, {"0x4e", "0x004", "Carmel"}};
+constexpr Core kCores[] = {{"0x41", "0xd03", "Cortex-A53"},    {"0x41", "0xd05", "Cortex-A55"},
+                           {"0x41", "0xd07", "Cortex-A57"},    {"0x41", "0xd08", "Cortex-A72"},
+                           {"0x41", "0xd09", "Cortex-A73"},    {"0x41", "0xd0b", "Cortex-A76"},
+                           {"0x41", "0xd0c", "Neoverse-N1"},   {"0x41", "0xd40", "Neoverse-V1"},
+                           {"0x41", "0xd41", "Cortex-A78"},    {"0x41", "0xd42", "Cortex-A78AE"},
+                           {"0x41", "0xd49", "Neoverse-N2"},   {"0x41", "0xd4f", "Neoverse-V2"},
+                           {"0x41", "0xd83", "Neoverse-V3AE"}, {"0x4e", "0x004", "Carmel"}};
 
 std::string core_name(std::string_view implementer, std::string_view part) {
   for (const Core& core : kCores) {

@@ -45,8 +45,8 @@ std::optional<Polynomial> expand(const Value& value, const Value& x, const Value
   const auto number = number_in(value.operand(1));
   if (value.is("Div")) return number ? std::optional(*left * constant(1 / *number)) : std::nullopt;
   if (value.is("Pow")) {
-    if (number != 2 && number != 3) return std::nullopt;
-    return number == 2 ? *left * *left : *left * *left * *left;
+    if (number == 2) return *left * *left;
+    return number == 3 ? std::optional(*left * *left * *left) : std::nullopt;
   }
   const auto right = expand(value.operand(1), x, curve, depth - 1);
   if (!right) return std::nullopt;
