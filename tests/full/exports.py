@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from revisions import REVISIONS
+
 HERE = Path(__file__).resolve().parent
 REQUIREMENTS = HERE.parents[1] / "requirements"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tapetum"
@@ -116,7 +118,10 @@ def checkpoint_of(name):
     if checkpoint not in GENERATED:
         from huggingface_hub import snapshot_download
 
-        return Path(snapshot_download(checkpoint, allow_patterns=["*.json", "*.safetensors"]))
+        files = ["*.json", "*.safetensors"]
+        return Path(
+            snapshot_download(checkpoint, revision=REVISIONS[checkpoint], allow_patterns=files)
+        )
     folder = CACHE / "exports" / f"{checkpoint}-checkpoint"
     if not folder.exists():
         with building(folder) as scratch:

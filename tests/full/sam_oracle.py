@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
+from revisions import REVISIONS
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -48,12 +49,13 @@ class Oracle:
 
     @classmethod
     def from_pretrained(cls, name):
-        if transformers.AutoConfig.from_pretrained(name).model_type == "sam":
-            images = transformers.SamImageProcessor.from_pretrained(name)
-            model = transformers.SamModel.from_pretrained(name, dtype=torch.float32)
+        at = {"revision": REVISIONS.get(name, "main")}
+        if transformers.AutoConfig.from_pretrained(name, **at).model_type == "sam":
+            images = transformers.SamImageProcessor.from_pretrained(name, **at)
+            model = transformers.SamModel.from_pretrained(name, dtype=torch.float32, **at)
             return cls(model, transformers.SamProcessor(images))
-        images = transformers.Sam2ImageProcessor.from_pretrained(name)
-        model = transformers.Sam2Model.from_pretrained(name, dtype=torch.float32)
+        images = transformers.Sam2ImageProcessor.from_pretrained(name, **at)
+        model = transformers.Sam2Model.from_pretrained(name, dtype=torch.float32, **at)
         return cls(model, transformers.Sam2Processor(images))
 
     def view(self, image, resize_with_pillow=False):

@@ -150,7 +150,7 @@ def test_a_new_photo_asks_before_it_replaces_unsaved_objects(web):
     web.press("Enter")
     web.click(220, 150)
     expect(web.rows).to_have_count(2)
-        for answer, rows in [("dismiss", 2), ("accept", 0)]:
+    for answer, rows in [("dismiss", 2), ("accept", 0)]:
         web.page.once("dialog", methodcaller(answer))
         with web.page.expect_event("dialog"):
             web.hand_over("drop", CAT.with_name("coffee.jpg"))
