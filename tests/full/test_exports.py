@@ -21,7 +21,7 @@ BOX = {"box": [170, 15, 415, 305]}
 
 
 # An export takes half a minute, a real size or an exporter's own environment several.
-QUICK = {"small-sam-opset13", "small-sam2-opset17", "small-sam2-opset17-slim", "small-sam2-dynamo"}
+QUICK = {"small-sam-opset13", "small-sam2-opset17", "small-sam2-opset17-slim"}
 
 
 def marked(names):

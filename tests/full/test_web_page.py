@@ -4,7 +4,6 @@ import base64
 import json
 import re
 import shutil
-from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -150,8 +149,8 @@ def test_a_new_photo_asks_before_it_replaces_unsaved_objects(web):
     web.press("Enter")
     web.click(220, 150)
     expect(web.rows).to_have_count(2)
-    for answer, rows in [("dismiss", 2), ("accept", 0)]:
-        web.page.once("dialog", methodcaller(answer))
+    for answer, rows in [(lambda ask: ask.dismiss(), 2), (lambda ask: ask.accept(), 0)]:
+        web.page.once("dialog", answer)
         with web.page.expect_event("dialog"):
             web.hand_over("drop", CAT.with_name("coffee.jpg"))
         expect(web.rows).to_have_count(rows)

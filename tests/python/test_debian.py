@@ -7,6 +7,8 @@ import shutil
 import pytest
 from places import EXAMPLES, ROOT, assert_shows_the_cat, run, snippets
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def deb(tmp_path_factory):
@@ -57,7 +59,6 @@ def compile_and_run(usr, workplace):
     return call
 
 
-@pytest.mark.slow
 def test_refine_through_pkg_config(compile_and_run):
     before, after = map(int, re.findall(r"\d+", compile_and_run(EXAMPLES / "refine.cpp")))
     assert 30_000 < after < before < 70_000
@@ -106,7 +107,6 @@ def test_bash_completes(usr, typed, offered):
     assert run("bash", "-c", press_tab, definition, *typed.split()).stdout.split() == offered
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("typed", "offered"), COMPLETIONS)
 def test_fish_completes(usr, typed, offered):
     press_tab = 'source $argv[1]; complete -C "tapetum $argv[2]" | cut -f1'
@@ -124,7 +124,6 @@ print -r -- $seen
 """
 
 
-@pytest.mark.slow
 def test_zsh_completes(usr):
     done = run("zsh", "-fc", ZSH_AT_A_TERMINAL, "zsh", usr / "share/zsh/vendor-completions")
     assert "got:segment a.jpg --point 1,2:done" in done.stdout

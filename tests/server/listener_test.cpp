@@ -39,7 +39,7 @@ class Client {
   }
 
   std::string reply() {
-    const std::string text = head();
+    std::string text = head();
     const size_t length = text.find("Content-Length: ");
     if (length == std::string::npos) return text;
     std::string body(std::stoul(text.substr(length + 16)), '\0');

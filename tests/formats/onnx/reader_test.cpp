@@ -220,7 +220,7 @@ TEST_F(OnnxReader, DropsInnerCastsToFloat16ButRoundsOutputs) {
 
 TEST_F(OnnxReader, FindsExternalDataBesideALinkOrWhereItIsTold) {
   const Tensor w = numbers({1, 2});
-  const auto data = folder_.write("snapshot/w.bin",
+  auto data = folder_.write("snapshot/w.bin",
                                   "abc" + std::string(reinterpret_cast<const char*>(w.bytes()), 8));
   const auto blob = folder_.write("blobs/0", model(sum_ + initialiser("w", w, {{"w.bin", 3}})));
   std::filesystem::create_symlink(blob, folder_ / "snapshot/model.onnx");
@@ -248,7 +248,7 @@ TEST_F(OnnxReader, RefusesExternalDataOutsideTheFolderOrCutOff) {
 TEST_F(OnnxReader, RefusesWhatIsNotAWholeModel) {
   expect_refusal("", "it is empty");
   expect_refusal("version https://git-lfs.github.com/spec/v1\noid sha256:1\n", "Git LFS pointer");
-  expect_refusal("{\"model_type\": \"sam\"}", "not an ONNX model");
+  expect_refusal(R"({"model_type": "sam"})", "not an ONNX model");
   expect_refusal("PK\x03\x04", "zip archive");
   const std::string whole = model(sum_ + initialiser("w", numbers({1, 2})));
   for (size_t size = 1; size < whole.size(); ++size)

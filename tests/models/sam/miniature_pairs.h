@@ -80,6 +80,7 @@ inline Pair transformers_pair(sam::Generation generation, Padding padding = Padd
                       op::concat({op::shape_of(boxes, 1, 2), op::ints({3})}, 0)));
   }
   std::vector<Value> maps;
+  maps.reserve(outputs.size());
   for (const auto& [name, value] : outputs) {
     maps.push_back(nn::channels_last(add_input(decoder, name, value.shape())));
   }
