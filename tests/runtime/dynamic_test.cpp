@@ -20,7 +20,7 @@ Value choose(const Value& condition, const Value& x, const Build& if_true, const
 
 /// Also checks it against the references.
 Tensor run(const Graph& graph, const std::vector<Tensor>& inputs) {
-  const Tensor result = Session(graph).run(inputs)[0];
+  Tensor result = Session(graph).run(inputs)[0];
   EXPECT_TRUE(close(result, evaluate(graph, inputs)[0], 1e-5));
   return result;
 }

@@ -124,6 +124,7 @@ class Listener::Loop {
 Listener::Listener(const Settings& settings, Handler& handler)
     : loop_(std::make_unique<Loop>(settings, handler)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a thread that cannot be stopped must end the process.
 Listener::~Listener() { drain(); }
 
 int Listener::port() const { return loop_->endpoint().port(); }

@@ -14,7 +14,7 @@ class Listener {
   /// Starts to accept. Throws InputError for a bad address, and Error if it cannot be had.
   Listener(const Settings& settings, Handler& handler);
   /// Drains.
-  ~Listener();
+  ~Listener();  // NOLINT(bugprone-exception-escape)
 
   int port() const;
   /// As in "http://127.0.0.1:20000".

@@ -221,7 +221,7 @@ TEST_F(OnnxReader, DropsInnerCastsToFloat16ButRoundsOutputs) {
 TEST_F(OnnxReader, FindsExternalDataBesideALinkOrWhereItIsTold) {
   const Tensor w = numbers({1, 2});
   auto data = folder_.write("snapshot/w.bin",
-                                  "abc" + std::string(reinterpret_cast<const char*>(w.bytes()), 8));
+                            "abc" + std::string(reinterpret_cast<const char*>(w.bytes()), 8));
   const auto blob = folder_.write("blobs/0", model(sum_ + initialiser("w", w, {{"w.bin", 3}})));
   std::filesystem::create_symlink(blob, folder_ / "snapshot/model.onnx");
   const std::vector zeros = {numbers({0, 0})};
