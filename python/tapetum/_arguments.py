@@ -4,7 +4,7 @@ import operator
 import os
 import reprlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -14,6 +14,14 @@ from numpy.typing import NDArray
 from ._errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def refuse_unknown(names: Iterable[str], keywords: type, role: str) -> None:
+    """`keywords` is a TypedDict, which checks nothing at run time."""
+    for name in names:
+        if name not in keywords.__annotations__:
+            known = ", ".join(keywords.__annotations__)
+            raise InputError(f"{name} is not {role}; they are {known}")
 
 
 def refuse(name: str, expected: str, value: object) -> NoReturn:

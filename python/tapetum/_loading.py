@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 from . import _native
-from ._arguments import PathLike, as_flag, as_integer, as_path, as_text, refuse
-from ._errors import InputError, TapetumWarning
+from ._arguments import PathLike, as_flag, as_integer, as_path, as_text, refuse, refuse_unknown
+from ._errors import TapetumWarning
 
 Native = TypeVar("Native", bound=_native.Model)
 
@@ -69,10 +69,7 @@ def load(
     warm: bool,
 ) -> Native:
     """For a public function to call directly, so that warnings point at its caller."""
-    for name in options:
-        if name not in LoadOptions.__annotations__:
-            known = ", ".join(LoadOptions.__annotations__)
-            raise InputError(f"{name} is not an option; the options are {known}")
+    refuse_unknown(options, LoadOptions, "an option")
     given = {name: value for name, value in options.items() if value is not None}
     _check_choice(given, "variant", "default")
     _check_choice(given, "warmup_variants", "default", "none")

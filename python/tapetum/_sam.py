@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from numpy.typing import ArrayLike
 
 from . import _native, _prompts
-from ._arguments import as_flag
+from ._arguments import as_flag, refuse_unknown
 from ._errors import InputError
 from ._images import ImageLike, as_image
 from ._model import Model
@@ -90,10 +90,7 @@ def _segment(
     query: Query,
     decode_ms: float,
 ) -> Segmentation:
-    for name in query:
-        if name not in Query.__annotations__:
-            known = ", ".join(Query.__annotations__)
-            raise InputError(f"{name} is not an argument of Sam; they are {known}")
+    refuse_unknown(query, Query, "an argument of Sam")
     parts = [query.get(name) for name in ("points", "labels", "boxes", "mask_input")]
     if query.get("prompts") is None:
         prompts = _prompts.from_arguments(image, *parts)
