@@ -4,6 +4,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "base/device_memory.h"
 #include "base/error.h"
 
 namespace tapetum {
@@ -68,6 +69,22 @@ Tensor::Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const
       data_(static_cast<std::byte*>(const_cast<void*>(data))),
       owner_(std::move(owner)) {}
 
+Tensor Tensor::on_device(DType dtype, Shape shape, std::shared_ptr<const DeviceMemory> memory) {
+  Tensor tensor(dtype, std::move(shape), nullptr, std::move(memory));
+  tensor.on_device_ = true;
+  return tensor;
+}
+
+const DeviceMemory* Tensor::device_memory() const {
+  return on_device_ ? dynamic_cast<const DeviceMemory*>(owner_.get()) : nullptr;
+}
+
+const std::byte* Tensor::download() const { return device_memory()->on_host(byte_size()); }
+
+bool Tensor::is_same(const Tensor& other) const {
+  return data_ == other.data_ && device_memory() == other.device_memory() && shape_ == other.shape_;
+}
+
 Tensor Tensor::zeros(DType dtype, Shape shape) {
   Tensor tensor(dtype, std::move(shape));
   std::fill_n(tensor.data_, tensor.byte_size(), std::byte{0});
@@ -77,6 +94,7 @@ Tensor Tensor::zeros(DType dtype, Shape shape) {
 Tensor Tensor::reshaped(Shape shape) const {
   Tensor view(dtype_, std::move(shape), data_, owner_);
   view.expect_count(count_);
+  view.on_device_ = on_device_;
   return view;
 }
 
@@ -87,7 +105,7 @@ Tensor Tensor::rows(int64_t begin, int64_t end) const {
   Shape shape = shape_;
   shape[0] = end - begin;
   const size_t row_bytes = shape_[0] == 0 ? 0 : byte_size() / shape_[0];
-  return {dtype_, std::move(shape), data_ + begin * row_bytes, owner_};
+  return {dtype_, std::move(shape), bytes() + begin * row_bytes, owner_};
 }
 
 Tensor Tensor::cast(DType dtype) const {
@@ -105,12 +123,12 @@ Tensor Tensor::cast(DType dtype) const {
 Tensor Tensor::clone() const {
   if (!present_) return {};
   Tensor copy(dtype_, shape_);
-  std::copy_n(data_, byte_size(), copy.data_);
+  std::copy_n(bytes(), byte_size(), copy.data_);
   return copy;
 }
 
 void Tensor::release_pages() const {
-  if (owner_) owner_->release_pages({data_, byte_size()});
+  if (owner_ && !on_device_) owner_->release_pages({data_, byte_size()});
 }
 
 void Tensor::expect_dtype(DType dtype) const {

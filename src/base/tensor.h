@@ -12,6 +12,8 @@
 
 namespace tapetum {
 
+class DeviceMemory;
+
 using Shape = std::vector<int64_t>;
 
 /// The product of the sizes. Throws InputError if one is negative or the product is absurd.
@@ -29,6 +31,8 @@ class Tensor {
   /// Views `data`, which `owner` keeps alive. Without an owner the caller must.
   Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const Storage> owner);
 
+  /// Elements that stay on a device until something reads them here.
+  static Tensor on_device(DType dtype, Shape shape, std::shared_ptr<const DeviceMemory> memory);
   static Tensor zeros(DType dtype, Shape shape);
 
   template <class T>
@@ -58,14 +62,18 @@ class Tensor {
   int64_t count() const { return count_; }
   size_t byte_size() const { return count_ * size_of(dtype_); }
 
-  const std::byte* bytes() const { return data_; }
+  const std::byte* bytes() const { return on_device_ ? download() : data_; }
   std::byte* mutable_bytes() { return data_; }
+  /// Null for a tensor on the host. After reshaped(), the shape is no longer the device's own.
+  const DeviceMemory* device_memory() const;
+  /// Whether both are the very same elements in the same shape. Reads neither.
+  bool is_same(const Tensor& other) const;
 
   /// Throws Error unless T is the element type.
   template <class T>
   const T* data() const {
     expect_dtype(kDTypeOf<T>);
-    return reinterpret_cast<const T*>(data_);
+    return reinterpret_cast<const T*>(bytes());
   }
 
   template <class T>
@@ -98,10 +106,13 @@ class Tensor {
   void release_pages() const;
 
  private:
+  const std::byte* download() const;
   void expect_dtype(DType dtype) const;
   void expect_count(int64_t count) const;
 
   bool present_ = false;
+  /// Then `owner_` is a DeviceMemory, and `data_` is null.
+  bool on_device_ = false;
   DType dtype_ = DType::kFloat32;
   Shape shape_;
   int64_t count_ = 0;

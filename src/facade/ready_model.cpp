@@ -25,14 +25,16 @@ ModelOptions resolve_request(const LoadRequest& request, const char* variable) {
                        .revision = request.revision,
                        .offline = request.offline,
                        .session = {.device = request.device,
+                                   .provider = request.ep,
                                    .precision = parse_precision(request.precision),
-                                   .threads = request.threads},
+                                   .threads = request.threads,
+                                   .device_options = request.device_options,
+                                   .opened_device = request.opened_device},
                        .observer = request.observer};
-  resolve_placement(options.session);
-  options.session.provider = request.ep;
   try {
     resolve_placement(options.session);
   } catch (const InputError& error) {
+    if (request.ep.empty()) throw;
     fail<InputError>("ep: {}", error.what());
   }
   if (!request.weights_dir.empty()) {

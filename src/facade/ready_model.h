@@ -23,6 +23,9 @@ struct LoadRequest {
   std::string ep;
   int threads = 0;
   Observer observer;
+  /// As in SessionOptions.
+  std::map<std::string, std::string> device_options;
+  std::shared_ptr<void> opened_device;
 };
 
 /// Takes the weights from `weights_dir`, else from the folder in `variable`, else from `model_id`.

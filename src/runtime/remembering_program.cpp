@@ -8,8 +8,8 @@ namespace {
 
 class RememberingProgram final : public Program {
  public:
-  RememberingProgram(std::vector<size_t> steady_inputs, std::unique_ptr<Program> once,
-                     std::unique_ptr<Program> each)
+  RememberingProgram(std::vector<size_t> steady_inputs, std::shared_ptr<const Program> once,
+                     std::shared_ptr<const Program> each)
       : steady_inputs_(std::move(steady_inputs)), once_(std::move(once)), each_(std::move(each)) {}
 
   std::vector<Tensor> run(std::span<const Tensor> inputs, const Workers& workers,
@@ -35,9 +35,7 @@ class RememberingProgram final : public Program {
   };
 
   std::vector<Tensor> recall(const std::vector<Tensor>& inputs) const {
-    const auto same = [](const Tensor& a, const Tensor& b) {
-      return a.bytes() == b.bytes() && a.shape() == b.shape();
-    };
+    const auto same = [](const Tensor& a, const Tensor& b) { return a.is_same(b); };
     const std::lock_guard lock(mutex_);
     const bool known =
         std::equal(inputs.begin(), inputs.end(), last_.inputs.begin(), last_.inputs.end(), same);
@@ -45,20 +43,19 @@ class RememberingProgram final : public Program {
   }
 
   std::vector<size_t> steady_inputs_;
-  std::unique_ptr<Program> once_;
-  std::unique_ptr<Program> each_;
+  std::shared_ptr<const Program> once_;
+  std::shared_ptr<const Program> each_;
   mutable std::mutex mutex_;
   mutable Memory last_;
 };
 
 }  // namespace
 
-std::unique_ptr<Program> compile_remembering(Hoisted parts,
-                                             FunctionRef<std::unique_ptr<Program>(Graph)> compile) {
-  std::unique_ptr<Program> each = compile(std::move(parts.each));
-  if (parts.once.outputs.empty()) return each;
-  return std::make_unique<RememberingProgram>(std::move(parts.steady_inputs),
-                                              compile(std::move(parts.once)), std::move(each));
+std::shared_ptr<const Program> remember(std::vector<size_t> steady_inputs,
+                                        std::shared_ptr<const Program> once,
+                                        std::shared_ptr<const Program> each) {
+  return std::make_shared<RememberingProgram>(std::move(steady_inputs), std::move(once),
+                                              std::move(each));
 }
 
 }  // namespace tapetum

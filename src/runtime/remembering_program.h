@@ -2,14 +2,14 @@
 
 #include <memory>
 
-#include "base/function_ref.h"
-#include "compiler/hoist.h"
 #include "compiler/program.h"
 
 namespace tapetum {
 
-/// Runs `parts.once` only when its inputs are other tensors than in the last run.
-std::unique_ptr<Program> compile_remembering(Hoisted parts,
-                                             FunctionRef<std::unique_ptr<Program>(Graph)> compile);
+/// Joins the programs of a Hoisted's two parts. `once` runs only when its inputs are other tensors
+/// than in the last run.
+std::shared_ptr<const Program> remember(std::vector<size_t> steady_inputs,
+                                        std::shared_ptr<const Program> once,
+                                        std::shared_ptr<const Program> each);
 
 }  // namespace tapetum

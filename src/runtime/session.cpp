@@ -2,38 +2,41 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
-#include "backends/cpu/compile.h"
-#include "base/environment.h"
 #include "base/text.h"
-#include "compiler/optimise.h"
+#include "compiler/hoist.h"
+#include "runtime/backends.h"
 #include "runtime/remembering_program.h"
 
 namespace tapetum {
 
-std::vector<BackendStatus> backend_statuses() { return {{"cpu", "cpu", ""}}; }
+std::vector<BackendStatus> backend_statuses() {
+  std::vector<BackendStatus> statuses;
+  for (const auto& [backend, route] : matching_routes({.device = "all"})) {
+    statuses.push_back({route.device, route.provider, backend->obstacle(route)});
+  }
+  return statuses;
+}
 
 Placement resolve_placement(const SessionOptions& options) {
-  const std::string device =
-      options.device.empty() ? environment("TAPETUM_DEVICE").value_or("cpu") : options.device;
-  if (const std::string word = to_lower(trim(device)); word != "cpu" && word != "auto") {
-    fail<InputError>("there is no back end for device {}{}; use cpu", quote(device),
-                     options.device.empty() ? " (from TAPETUM_DEVICE)" : "");
-  }
-  if (!options.provider.empty() && to_lower(options.provider) != "cpu") {
-    fail<InputError>("there is no execution provider {}; use cpu", quote(options.provider));
-  }
-  const cpu::Isa isa = cpu::target_for(cpu::default_isa(), options.precision).isa;
-  const bool narrow =
-      options.precision == Precision::kBf16 || options.precision == Precision::kInt8;
-  return {"cpu", "cpu", narrow ? options.precision : Precision::kFp32,
-          std::string(cpu::name_of(isa)), Workers(options.threads).threads()};
+  const auto [backend, route] = choose_route(options);
+  return backend->place(route, options);
 }
 
 Precision fastest_precision(Precision narrowest) {
-  const cpu::Isa isa = cpu::default_isa();
-  if (narrowest == Precision::kInt8 && cpu::gains_by_int8(isa)) return Precision::kInt8;
-  return cpu::can_multiply(isa, cpu::Format::kBf16) ? Precision::kBf16 : Precision::kFp32;
+  return fastest_precision(narrowest, {.device = "cpu"});
+}
+
+Precision fastest_precision(Precision narrowest, const SessionOptions& options) {
+  const auto [backend, route] = choose_route(options);
+  return backend->fastest_precision(route, narrowest);
+}
+
+SessionOptions with_resident_outputs(SessionOptions options, const Graph& graph) {
+  options.resident_outputs.clear();
+  for (const NamedValue& output : graph.outputs) options.resident_outputs.push_back(output.name);
+  return options;
 }
 
 struct Session::Recorder {
@@ -41,8 +44,9 @@ struct Session::Recorder {
   SessionRecord record;
 };
 
-Session::Session(Graph graph, const SessionOptions& options)
-    : placement_(resolve_placement(options)) {
+Session::Session(Graph graph, const SessionOptions& options) {
+  const auto [backend, route] = choose_route(options);
+  placement_ = backend->place(route, options);
   for (const Value& input : graph.inputs) {
     inputs_.push_back({input.node().operation.name, input.info()});
   }
@@ -57,14 +61,17 @@ Session::Session(Graph graph, const SessionOptions& options)
   }
   if (options.keep == Keep::kOnlyGraph) return;
   try {
-    const cpu::Target target = cpu::target_for(cpu::default_isa(), placement_.precision);
-    const auto compile = [&](Graph part) {
-      return cpu::compile(std::move(part), target, Workers(placement_.threads));
-    };
-    graph = optimise(std::move(graph));
-    program_ = options.steady_inputs == 0
-                   ? compile(std::move(graph))
-                   : compile_remembering(hoist(graph, options.steady_inputs), compile);
+    graph = backend->prepare(std::move(graph));
+    if (options.steady_inputs == 0) {
+      program_ = backend->compile(std::move(graph), placement_, options);
+      return;
+    }
+    Hoisted parts = hoist(std::exchange(graph, {}), options.steady_inputs);
+    program_ = backend->compile(std::move(parts.each), placement_, options);
+    if (parts.once.outputs.empty()) return;
+    const SessionOptions keeping = with_resident_outputs(options, parts.once);
+    program_ = remember(std::move(parts.steady_inputs),
+                        backend->compile(std::move(parts.once), placement_, keeping), program_);
   } catch (const std::bad_alloc&) {
     throw ModelError("there is not enough memory to load the model");
   }

@@ -5,34 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "compiler/precision.h"
+#include "compiler/placement.h"
 #include "compiler/program.h"
 #include "graph/graph.h"
 
 namespace tapetum {
-
-/// What a session keeps for tools that look inside a model; see Session::record().
-enum class Keep {
-  kNothing,
-  kGraphAndLastRun,
-  /// The graph is not compiled, so the session costs little and cannot run.
-  kOnlyGraph,
-};
-
-struct SessionOptions {
-  /// Empty means TAPETUM_DEVICE, or else "cpu".
-  std::string device;
-  /// The execution provider. Empty picks the device's own.
-  std::string provider;
-  Precision precision = Precision::kAuto;
-  /// 0 means one for each available CPU.
-  int threads = 0;
-  Keep keep = Keep::kNothing;
-  /// This many of the first inputs often stay the same, as an image's features do between clicks.
-  /// What depends on them alone is then kept for as long as the very same tensors come again, so
-  /// they must own their memory and never change.
-  size_t steady_inputs = 0;
-};
 
 /// A session's graph as it was given, and the tensors of its latest run.
 struct SessionRecord {
@@ -43,20 +20,16 @@ struct SessionRecord {
   std::vector<Tensor> outputs;
 };
 
-/// What the options came to on this machine.
-struct Placement {
-  std::string device;
-  std::string provider;
-  Precision precision;
-  std::string isa;
-  int threads;
-};
-
 /// Throws InputError if the options name something unknown or unavailable.
 Placement resolve_placement(const SessionOptions& options);
 
-/// The fastest precision on this machine that is no narrower than `narrowest`, bf16 or int8.
+/// The fastest precision on this machine's CPU that is no narrower than `narrowest`, bf16 or int8.
 Precision fastest_precision(Precision narrowest);
+/// The same, on the device that the options name.
+Precision fastest_precision(Precision narrowest, const SessionOptions& options);
+
+/// `options`, with every output of `graph` resident.
+SessionOptions with_resident_outputs(SessionOptions options, const Graph& graph);
 
 struct BackendStatus {
   std::string device;

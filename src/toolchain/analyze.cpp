@@ -7,8 +7,8 @@
 #include <ctime>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
 
-#include "base/environment.h"
 #include "base/text.h"
 #include "models/catalog/catalog.h"
 #include "models/sam/networks.h"
@@ -26,33 +26,49 @@ struct Network {
   std::string path;
   /// Of a checkpoint, only the nodes.
   OnnxSummary file;
+  /// Absent if it does not load, and `obstacle` then says why.
+  std::optional<Graph> graph;
+  std::string obstacle;
+  std::vector<Tensor> sample_inputs;
+};
+
+/// What one back end makes of some networks.
+struct Outcome {
   NodeFates fates;
-  /// Why the CPU cannot run it; empty if it can.
+  /// Why it cannot run them; empty if it can.
   std::string obstacle;
 };
 
-std::vector<NodeTreatment> all_treated(std::span<const OnnxNode> nodes, Treatment treatment,
-                                       std::string_view reason) {
-  std::vector<NodeTreatment> treated;
-  for (const OnnxNode& node : nodes) treated.push_back({node.op, node.name, treatment, reason});
-  return treated;
-}
-
-void follow(Network& network, const std::function<Graph()>& graph) {
+void load_graph(Network& network, const std::function<Graph()>& graph) {
   try {
-    network.fates = follow_nodes(network.file.nodes, graph());
-    return;
+    network.graph = graph();
   } catch (const ModelError& error) {
     network.obstacle = error.what();
   }
-  network.fates.given =
-      all_treated(network.file.nodes, Treatment::kUnknown, "the graph does not load");
-  const std::vector<std::string>& lacking = network.file.unsupported_operators;
-  for (NodeTreatment& node : network.fates.given) {
-    if (!std::binary_search(lacking.begin(), lacking.end(), node.op)) continue;
-    node.treatment = Treatment::kUnsupported;
-    node.reason = "Tapetum does not have this operator";
+}
+
+/// `target` has no back end where the user named one that does not exist.
+Outcome follow(const Network& network, const BackendRoute& target) {
+  Outcome outcome{.obstacle = network.obstacle};
+  try {
+    if (network.graph && target.backend) {
+      return {follow_nodes(network.file.nodes, *network.graph, target, network.sample_inputs)};
+    }
+  } catch (const ModelError& error) {
+    outcome.obstacle = error.what();
   }
+  const std::vector<std::string>& lacking = network.file.unsupported_operators;
+  for (const OnnxNode& node : network.file.nodes) {
+    NodeTreatment treated{node.op, node.name, Treatment::kUnknown, "the graph does not load"};
+    if (!target.backend) {
+      treated.reason = "the back end is missing";
+    } else if (std::binary_search(lacking.begin(), lacking.end(), node.op)) {
+      treated = {node.op, node.name, Treatment::kUnsupported,
+                 "Tapetum does not have this operator"};
+    }
+    outcome.fates.given.push_back(std::move(treated));
+  }
+  return outcome;
 }
 
 std::string role_of(const OnnxSummary& file) {
@@ -66,7 +82,7 @@ std::string role_of(const OnnxSummary& file) {
 std::vector<Network> networks_of_file(const ModelOptions& options) {
   const StoredGraph file = open_graph(options);
   Network network{role_of(file.summary()), options.model, file.summary()};
-  follow(network, [&] { return file.graph(options.observer); });
+  load_graph(network, [&] { return file.graph(options.observer); });
   return {std::move(network)};
 }
 
@@ -85,14 +101,15 @@ std::vector<Network> networks_of_model(const ModelOptions& options) {
     loadable = loadable && network.file.unsupported_operators.empty();
   }
   if (!loadable) {
-    for (size_t i = 0; i < parts.size(); ++i) follow(networks[i], parts[i].graph);
+    for (size_t i = 0; i < parts.size(); ++i) load_graph(networks[i], parts[i].graph);
     return networks;
   }
   const std::vector<Component> components = family.load(source)->components();
   for (size_t i = 0; i < networks.size(); ++i) {
     const auto graph = [&] { return components.at(i).session.record().graph; };
     if (!source.has_graphs()) networks[i].file.nodes = list_nodes(graph());
-    follow(networks[i], graph);
+    load_graph(networks[i], graph);
+    networks[i].sample_inputs = components.at(i).sample_inputs;
   }
   return networks;
 }
@@ -112,63 +129,67 @@ Json describe_operators(const std::string& path, const OnnxSummary& file) {
 Json describe_component(const Network& network) {
   Json component = describe_operators(network.path, network.file);
   component.update(map_to_modules(network.file.nodes));
-  component["rewritten_operators"] = list_verdicts(network.fates.rewritten);
+  const Outcome on_cpu = follow(network, choose_route({.device = "cpu"}));
+  component["rewritten_operators"] = list_verdicts(on_cpu.fates.rewritten.nodes);
   return component;
 }
 
-Network joined(const std::vector<Network>& networks) {
-  const auto append = [](auto& all, const auto& more) {
-    all.insert(all.end(), more.begin(), more.end());
-  };
-  Network whole = networks.front();
-  for (const Network& network : std::span(networks).subspan(1)) {
-    append(whole.file.nodes, network.file.nodes);
-    append(whole.fates.given, network.fates.given);
-    append(whole.fates.rewritten, network.fates.rewritten);
-    if (whole.obstacle.empty()) whole.obstacle = network.obstacle;
+template <class T>
+void append_all(std::vector<T>& all, const std::vector<T>& more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+Outcome follow_all(const std::vector<Network>& networks, const BackendRoute& target) {
+  Outcome whole;
+  for (const Network& network : networks) {
+    const auto [fates, obstacle] = follow(network, target);
+    append_all(whole.fates.given, fates.given);
+    append_all(whole.fates.rewritten.nodes, fates.rewritten.nodes);
+    whole.fates.rewritten.device_flops += fates.rewritten.device_flops;
+    whole.fates.rewritten.host_flops += fates.rewritten.host_flops;
+    if (whole.obstacle.empty()) whole.obstacle = obstacle;
   }
   return whole;
 }
 
-/// A request that matches no back end gets an entry that says so.
-std::vector<BackendStatus> chosen_backends(const SessionOptions& options) {
+/// A device alone stands for the provider that it would get. A request that matches no back end
+/// gets an entry that says so.
+std::vector<BackendRoute> chosen_targets(const SessionOptions& options) {
+  std::vector<BackendRoute> chosen = matching_routes(options);
+  const std::string device = to_lower(trim(options.device));
   const std::string provider = to_lower(trim(options.provider));
-  std::string device = to_lower(trim(options.device));
-  if (device.empty() || device == "auto") {
-    const bool by_provider = !provider.empty() && provider != "auto";
-    device = by_provider ? "all" : to_lower(trim(environment("TAPETUM_DEVICE").value_or("cpu")));
+  if (chosen.empty()) {
+    return {{nullptr, {device.empty() ? "all" : device, provider.empty() ? "auto" : provider}}};
   }
-  const auto suits = [](const std::string& word, const std::string& name) {
-    return word.empty() || word == "all" || word == "auto" || word == name;
-  };
-  std::vector<BackendStatus> chosen = backend_statuses();
-  std::erase_if(chosen, [&](const BackendStatus& status) {
-    return !suits(device, status.device) || !suits(provider, status.provider);
+  if (device == "all" || provider == "all") return chosen;
+  const auto usable = std::find_if(chosen.begin(), chosen.end(), [](const BackendRoute& target) {
+    return target.backend->obstacle(target.route).empty();
   });
-  if (!chosen.empty()) return chosen;
-  return {{device, provider.empty() ? "auto" : provider,
-           "there is no such back end; 'tapetum sys' lists them"}};
+  return {usable == chosen.end() ? chosen.front() : *usable};
 }
 
-Json judge(const Network& whole, const BackendStatus& backend) {
-  const bool available = backend.obstacle.empty();
-  const NodeFates fates = available ? whole.fates
-                                    : NodeFates{all_treated(whole.file.nodes, Treatment::kUnknown,
-                                                            "the back end is missing")};
-  const std::string& obstacle = available ? whole.obstacle : backend.obstacle;
+Json judge(const std::vector<Network>& networks, const BackendRoute& target) {
+  const std::string missing = target.backend
+                                  ? target.backend->obstacle(target.route)
+                                  : "there is no such back end; 'tapetum sys' lists them";
+  const auto [fates, obstacle] = follow_all(networks, target);
+  const Explanation& rewritten = fates.rewritten;
   const auto is_slow = [](const NodeTreatment& node) {
-    return node.treatment == Treatment::kReference;
+    return node.treatment == Treatment::kReference || node.treatment == Treatment::kHost;
   };
-  std::string device = backend.device;
+  std::string device = target.route.device;
   for (char& letter : device)
     letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  return {{"ep_type", backend.provider},
+  const std::string& reason = obstacle.empty() ? missing : obstacle;
+  const double flops = rewritten.device_flops + rewritten.host_flops;
+  return {{"ep_type", target.route.provider},
           {"device_type", device},
-          {"available", available},
-          {"runtime_support", obstacle.empty()},
-          {"reason", obstacle.empty() ? Json() : Json(obstacle)},
-          {"has_errors", available && !obstacle.empty()},
-          {"has_warnings", std::any_of(fates.rewritten.begin(), fates.rewritten.end(), is_slow)},
+          {"available", missing.empty()},
+          {"runtime_support", target.backend && obstacle.empty()},
+          {"reason", reason.empty() ? Json() : Json(reason)},
+          {"has_errors", target.backend && !obstacle.empty()},
+          {"has_warnings", std::any_of(rewritten.nodes.begin(), rewritten.nodes.end(), is_slow)},
+          {"flops_on_device", flops > 0 ? Json(rewritten.device_flops / flops) : Json()},
           {"classification", classify(fates.given)},
           {"operators", list_verdicts(fates.given)}};
 }
@@ -176,19 +197,21 @@ Json judge(const Network& whole, const BackendStatus& backend) {
 }  // namespace
 
 Json analyze(ModelOptions options) {
-  const std::vector<BackendStatus> backends = chosen_backends(options.session);
+  const std::vector<BackendRoute> targets = chosen_targets(options.session);
   options.session.device = options.session.provider = "cpu";
   options.session.keep = Keep::kOnlyGraph;
   const std::vector<Network> networks =
       names_a_graph(options) ? networks_of_file(options) : networks_of_model(options);
-  const Network whole = joined(networks);
+  OnnxSummary whole = networks.front().file;
+  for (const Network& network : std::span(networks).subspan(1))
+    append_all(whole.nodes, network.file.nodes);
 
+  const std::string& path = options.model.empty() ? networks.front().path : options.model;
   Json report = {{"analysis_timestamp", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-                 {"metadata", describe_operators(options.model.empty() ? whole.path : options.model,
-                                                 whole.file)}};
+                 {"metadata", describe_operators(path, whole)}};
   for (const Network& network : networks)
     report["components"][network.role] = describe_component(network);
-  for (const BackendStatus& backend : backends) report["results"].push_back(judge(whole, backend));
+  for (const BackendRoute& target : targets) report["results"].push_back(judge(networks, target));
   return report;
 }
 

@@ -6,15 +6,13 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "backends/cpu/explain.h"
-#include "compiler/optimise.h"
 #include "graph/branches.h"
 
 namespace tapetum {
 namespace {
 
-constexpr std::string_view kAtLoad = "settled at load, from constants and shapes";
-constexpr std::string_view kAbsorbed = "absorbed into another operator by a rewrite";
+constexpr const char* kAtLoad = "settled at load, from constants and shapes";
+constexpr const char* kAbsorbed = "absorbed into another operator by a rewrite";
 
 bool is_leaf(const Value& value) { return value.is("Input") || value.is("Constant"); }
 
@@ -120,10 +118,12 @@ std::vector<OnnxNode> list_nodes(const Graph& graph) {
   return nodes;
 }
 
-NodeFates follow_nodes(std::span<const OnnxNode> nodes, const Graph& graph) {
+NodeFates follow_nodes(std::span<const OnnxNode> nodes, const Graph& graph,
+                       const BackendRoute& target, std::span<const Tensor> sample_inputs) {
   Tagger tagger;
-  NodeFates fates{.rewritten = cpu::explain(optimise(tagger.tagged(graph)), cpu::default_isa())};
-  for (const NodeTreatment& survivor : fates.rewritten) tagger.note(survivor);
+  const Graph prepared = target.backend->prepare(tagger.tagged(graph));
+  NodeFates fates{.rewritten = target.backend->explain(prepared, target.route, sample_inputs)};
+  for (const NodeTreatment& survivor : fates.rewritten.nodes) tagger.note(survivor);
   Matcher matcher(tagger.nodes());
   for (const OnnxNode& node : nodes) {
     const NodeTreatment* found = matcher.find(node);

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "compiler/treatment.h"
 #include "formats/onnx/reader.h"
+#include "runtime/backends.h"
 
 namespace tapetum {
 
@@ -12,13 +12,14 @@ struct NodeFates {
   /// One for each node as given, in their order.
   std::vector<NodeTreatment> given;
   /// The nodes that the rewrites leave.
-  std::vector<NodeTreatment> rewritten;
+  Explanation rewritten;
 };
 
 /// The nodes of a graph that no file lists. One without a name takes its operand's.
 std::vector<OnnxNode> list_nodes(const Graph& graph);
 
-/// Rewrites `graph`, which was made from `nodes`, and asks the CPU back end about the result.
-NodeFates follow_nodes(std::span<const OnnxNode> nodes, const Graph& graph);
+/// Has a back end rewrite `graph`, which was made from `nodes`, and explain the result.
+NodeFates follow_nodes(std::span<const OnnxNode> nodes, const Graph& graph,
+                       const BackendRoute& target, std::span<const Tensor> sample_inputs);
 
 }  // namespace tapetum

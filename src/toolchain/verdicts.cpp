@@ -9,8 +9,8 @@ namespace tapetum {
 namespace {
 
 const char* name_of(Treatment treatment) {
-  constexpr std::array kNames = {"folded",    "fused",   "kernel",
-                                 "reference", "unknown", "unsupported"};
+  constexpr std::array kNames = {"folded",    "fused", "kernel",  "device",
+                                 "reference", "host",  "unknown", "unsupported"};
   return kNames.at(static_cast<size_t>(treatment));
 }
 
@@ -57,7 +57,8 @@ Json classify(std::span<const NodeTreatment> nodes) {
     lists[level] = Json::array();
   for (const Tally& tally : tally_operators(nodes)) {
     const Treatment worst = tally.worst->treatment;
-    lists[worst <= Treatment::kReference ? "supported" : name_of(worst)].push_back(tally.worst->op);
+    const char* beyond = worst == Treatment::kHost ? "partial" : name_of(worst);
+    lists[worst <= Treatment::kReference ? "supported" : beyond].push_back(tally.worst->op);
   }
   return lists;
 }

@@ -31,7 +31,8 @@ void explain_into(std::vector<NodeTreatment>& nodes, const Graph& graph, Isa isa
     for (const Call& call : step.calls) {
       const Operation& operation = call.operation;
       const auto [treatment, reason] = treatment_of(call, step, schedule);
-      nodes.push_back({std::string(operation.op->name), operation.name, treatment, reason});
+      nodes.push_back(
+          {std::string(operation.op->name), operation.name, treatment, std::string(reason)});
       if (!operation.branches) continue;
       explain_into(nodes, operation.branches->if_true, isa);
       explain_into(nodes, operation.branches->if_false, isa);

@@ -35,9 +35,10 @@ class CheckpointNetworks final : public SamNetworks {
         decoder_(compile(
             prompt_decoder_graph(weights, config), source,
             decoder_options(encoder_options(source), generation_ == Generation::kSam2 ? 3 : 1))),
-        mask_encoder_(compile(mask_encoder_graph(weights, config), source,
-                              decoder_options(encoder_options(source), 0))),
-        encoder_(compile(image_encoder_graph(weights, config), source, encoder_options(source))),
+        mask_encoder_(compile_resident(mask_encoder_graph(weights, config), source,
+                                       decoder_options(encoder_options(source), 0))),
+        encoder_(compile_resident(image_encoder_graph(weights, config), source,
+                                  encoder_options(source))),
         identity_{source.repository().name(), source.repository().commit(),
                   encoder_.placement().precision} {}
 
@@ -73,6 +74,13 @@ class CheckpointNetworks final : public SamNetworks {
   static Session compile(Graph graph, const ModelSource& source, const SessionOptions& options) {
     throw_if_cancelled(source.options().observer.cancellation);
     return Session(std::move(graph), options);
+  }
+
+  /// For a network whose outputs only the decoder reads.
+  static Session compile_resident(Graph graph, const ModelSource& source,
+                                  const SessionOptions& options) {
+    const SessionOptions resident = with_resident_outputs(options, graph);
+    return compile(std::move(graph), source, resident);
   }
 
   Generation generation_;

@@ -19,13 +19,13 @@ SessionOptions encoder_options(const ModelSource& source) {
   const bool passed =
       source.options().graphs.empty() &&
       std::count(kPassedInInt8.begin(), kPassedInInt8.end(), source.repository().commit()) > 0;
-  options.precision = fastest_precision(passed ? Precision::kInt8 : Precision::kBf16);
+  options.precision = fastest_precision(passed ? Precision::kInt8 : Precision::kBf16, options);
   return options;
 }
 
 SessionOptions decoder_options(SessionOptions encoder, size_t features) {
   if (encoder.precision == Precision::kInt8)
-    encoder.precision = fastest_precision(Precision::kBf16);
+    encoder.precision = fastest_precision(Precision::kBf16, encoder);
   encoder.steady_inputs = features;
   return encoder;
 }

@@ -100,7 +100,8 @@ class OnnxNetworks final : public SamNetworks {
     throw_if_cancelled(observer.cancellation);
     blaming(pair.decoder, [&] { compile_decoder(published_decoder, encoder, source.config()); });
     throw_if_cancelled(observer.cancellation);
-    blaming(pair.encoder, [&] { encoder_.emplace(std::move(encoder.graph), options_); });
+    const SessionOptions resident = with_resident_outputs(options_, encoder.graph);
+    blaming(pair.encoder, [&] { encoder_.emplace(std::move(encoder.graph), resident); });
   }
 
   const ModelIdentity& identity() const override { return identity_; }
