@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "formats/pytorch/archive.h"
 
 namespace tapetum {
 namespace {
@@ -39,6 +40,11 @@ TensorsByShard read_index(const fs::path& path) {
   return shards;
 }
 
+std::shared_ptr<const TensorFile> open_tensor_file(const fs::path& path) {
+  if (is_pytorch_file(path)) return open_pytorch_archive(path);
+  return std::make_shared<const SafetensorsFile>(path);
+}
+
 }  // namespace
 
 Checkpoint Checkpoint::open(const fs::path& path) {
@@ -48,7 +54,7 @@ Checkpoint Checkpoint::open(const fs::path& path) {
 
 Checkpoint Checkpoint::open_whole(const fs::path& path) {
   Checkpoint checkpoint(path);
-  for (StoredTensor& tensor : checkpoint.files_.emplace_back(path).contents()) {
+  for (StoredTensor& tensor : checkpoint.files_.emplace_back(open_tensor_file(path))->contents()) {
     checkpoint.file_of_.emplace(std::move(tensor.name), 0);
   }
   return checkpoint;
@@ -57,7 +63,7 @@ Checkpoint Checkpoint::open_whole(const fs::path& path) {
 Checkpoint Checkpoint::open_sharded(const fs::path& index, const Locate& locate) {
   Checkpoint checkpoint(index);
   for (const auto& [shard, tensors] : read_index(index)) {
-    const SafetensorsFile& file = checkpoint.files_.emplace_back(locate(shard));
+    const TensorFile& file = *checkpoint.files_.emplace_back(open_tensor_file(locate(shard)));
     for (const std::string& name : tensors) {
       if (!file.contains(name)) {
         fail<ModelError>(
@@ -74,7 +80,7 @@ Checkpoint Checkpoint::open_sharded(const fs::path& index, const Locate& locate)
 std::vector<StoredTensor> Checkpoint::contents() const {
   std::vector<StoredTensor> contents;
   for (size_t i = 0; i < files_.size(); ++i) {
-    for (StoredTensor& tensor : files_[i].contents()) {
+    for (StoredTensor& tensor : files_[i]->contents()) {
       const auto listed = file_of_.find(tensor.name);
       if (listed != file_of_.end() && listed->second == i) contents.push_back(std::move(tensor));
     }
@@ -89,7 +95,7 @@ Tensor Checkpoint::tensor(std::string_view name) const {
     fail<ModelError>("{} has no tensor {}; check that the weights and config.json belong together",
                      quote(path_.native()), quote(name));
   }
-  return files_[found->second].tensor(name);
+  return files_[found->second]->tensor(name);
 }
 
 }  // namespace tapetum

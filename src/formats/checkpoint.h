@@ -12,7 +12,8 @@
 
 namespace tapetum {
 
-/// A model's named weights, in one safetensors file or in shards. Failures are ModelErrors.
+/// A model's named weights, in one safetensors or PyTorch file or in shards. Failures are
+/// ModelErrors.
 class Checkpoint {
  public:
   static constexpr std::string_view kWeightsName = "model.safetensors";
@@ -21,7 +22,7 @@ class Checkpoint {
   /// Gives the local path of the file with this name, or throws.
   using Locate = std::function<std::filesystem::path(const std::string& name)>;
 
-  /// One safetensors file, or an index (*.json) whose shards lie beside it.
+  /// One file, whose contents tell its format, or an index (*.json) whose shards lie beside it.
   static Checkpoint open(const std::filesystem::path& path);
   /// An index whose shards `locate` provides.
   static Checkpoint open_sharded(const std::filesystem::path& index, const Locate& locate);
@@ -36,9 +37,9 @@ class Checkpoint {
     return open_whole(files.file(kWeightsName));  // Lets `files` say why there is none.
   }
 
-  /// The safetensors file, or the index.
+  /// The one file, or the index.
   const std::filesystem::path& path() const { return path_; }
-  const std::vector<SafetensorsFile>& files() const { return files_; }
+  const std::vector<std::shared_ptr<const TensorFile>>& files() const { return files_; }
   /// Sorted by name.
   std::vector<StoredTensor> contents() const;
   bool contains(std::string_view name) const { return file_of_.contains(name); }
@@ -51,7 +52,7 @@ class Checkpoint {
   static Checkpoint open_whole(const std::filesystem::path& path);
 
   std::filesystem::path path_;
-  std::vector<SafetensorsFile> files_;
+  std::vector<std::shared_ptr<const TensorFile>> files_;
   std::map<std::string, size_t, std::less<>> file_of_;
 };
 

@@ -15,7 +15,7 @@ std::optional<std::string_view> explain_impostor(std::string_view contents) {
     return "it is a web page, saved in place of the download; download the file itself";
   }
   if (contents.starts_with("PK\x03\x04") || contents.starts_with("\x80\x02")) {
-    return "it is a zip archive or a PyTorch checkpoint; use the model's safetensors weights";
+    return "it is a zip archive, a pickle or a PyTorch checkpoint; use the model's own files";
   }
   if (contents.starts_with("GGUF")) return "it is a GGUF file; use the model's safetensors weights";
   return std::nullopt;

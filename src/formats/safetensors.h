@@ -9,36 +9,21 @@
 #include <vector>
 
 #include "base/mapped_file.h"
-#include "base/tensor.h"
+#include "formats/tensor_file.h"
 
 namespace tapetum {
 
-/// What a file's header says about one tensor.
-struct StoredTensor {
-  std::string name;
-  /// As name_of() spells it, such as "float32", or the file's own word for a type that we lack.
-  std::string type;
-  Shape shape;
-  uint64_t byte_size = 0;
-};
-
-using NamedTensors = std::map<std::string, Tensor, std::less<>>;
-using Metadata = std::map<std::string, std::string, std::less<>>;
-
-/// One .safetensors file, mapped into memory. Every failure is a ModelError that names the file.
-class SafetensorsFile {
+class SafetensorsFile final : public TensorFile {
  public:
   /// Reads and checks the header only.
   explicit SafetensorsFile(std::filesystem::path path);
 
-  const std::filesystem::path& path() const { return path_; }
-  const Metadata& metadata() const { return metadata_; }
-  /// Sorted by name.
-  std::vector<StoredTensor> contents() const;
-  bool contains(std::string_view name) const { return entries_.contains(name); }
-
-  /// A view of the mapping, which it keeps alive; a copy only if the data is misaligned.
-  Tensor tensor(std::string_view name) const;
+  std::string_view format() const override { return "safetensors"; }
+  const std::filesystem::path& path() const override { return path_; }
+  const Metadata& metadata() const override { return metadata_; }
+  std::vector<StoredTensor> contents() const override;
+  bool contains(std::string_view name) const override { return entries_.contains(name); }
+  Tensor tensor(std::string_view name) const override;
 
  private:
   struct Entry {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "hub/folders.h"
+#include "hub/names.h"
 #include "hub/origin.h"
 
 namespace tapetum {
@@ -58,9 +59,9 @@ std::shared_ptr<Origin> open_local(const fs::path& path) {
   if (is_shard || name == "config.json" || name == "model.safetensors.index.json") {
     return std::make_shared<LocalOrigin>(folder, fs::path());
   }
-  if (name.ends_with(".safetensors")) return std::make_shared<LocalOrigin>(folder, path);
+  if (is_weights_name(name)) return std::make_shared<LocalOrigin>(folder, path);
   fail<ModelError>(
-      "{} is not a model; name a folder, or the config.json or .safetensors file in it",
+      "{} is not a model; name a folder, or the config.json, .safetensors or .pt file in it",
       quote(path.native()));
 }
 

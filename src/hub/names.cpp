@@ -14,7 +14,8 @@ struct Pin {
   std::string_view commit;
 };
 
-constexpr std::array<Pin, 3> kPins = {{
+constexpr std::array<Pin, 4> kPins = {{
+    {"facebook/sam3", "3c879f39826c281e95690f02c7821c4de09afae7"},
     {"facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5"},
     {"facebook/sam-vit-base", "70c1a07f894ebb5b307fd9eaaee97b9dfc16068f"},
     {"Xenova/slimsam-77-uniform", "5850ab45f587c112167512ffef949107115e26a0"},
@@ -60,6 +61,11 @@ bool is_sha256(std::string_view text) { return text.size() == 64 && is_hex(text)
 
 std::string_view plural_of(RepositoryKind kind) {
   return kind == RepositoryKind::kModel ? "models" : "datasets";
+}
+
+bool is_weights_name(std::string_view name) {
+  const std::string lower = to_lower(name);
+  return lower.ends_with(".safetensors") || lower.ends_with(".pt") || lower.ends_with(".pth");
 }
 
 std::optional<std::string_view> pinned_commit(std::string_view id) {

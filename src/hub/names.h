@@ -30,4 +30,7 @@ struct HubPage {
 /// Reads an address such as https://huggingface.co/org/name/tree/main, as copied from a browser.
 std::optional<HubPage> parse_hub_page(std::string_view address, RepositoryKind kind);
 
+/// Whether the name ends as a safetensors or PyTorch file's does.
+bool is_weights_name(std::string_view name);
+
 }  // namespace tapetum

@@ -21,8 +21,9 @@ std::string explain_no_access(const HttpResponse& response, const Subject& subje
   if (!response.failure.empty()) return explain_broken_exchange(response, id);
   if (code == "GatedRepo") {
     return fmt::format(
-        "{} is gated{}; ask for access at {} and set HF_TOKEN to that account's token", id,
-        has_token ? ", and your token has no access to it" : "", printable(subject.page));
+        "{} is gated{}; ask for access at {}, and then log in with `hf auth login` or set HF_TOKEN "
+        "to that account's token",
+        id, has_token ? ", and your token has no access to it" : "", printable(subject.page));
   }
   if (response.status == 401 && has_token && message.starts_with("Invalid credentials")) {
     return fmt::format(

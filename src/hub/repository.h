@@ -47,7 +47,7 @@ class Origin;
 class Repository {
  public:
   /// `name` is a hub id ("org/name"), the address of its page, a folder, or the config.json or
-  /// weights in one. A named .safetensors file stands in for the folder's model.safetensors.
+  /// weights in one. A named file of weights stands in for the folder's model.safetensors.
   static Repository open(std::string_view name, const RepositoryOptions& options = {},
                          const Observer& observer = {});
 

@@ -9,6 +9,7 @@
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "formats/checkpoint.h"
+#include "hub/names.h"
 #include "media/decode.h"
 #include "models/catalog/catalog.h"
 #include "toolchain/inspect_onnx.h"
@@ -46,12 +47,12 @@ Json inspect_checkpoint(const fs::path& path) {
     bytes += tensor.byte_size;
   }
   Json metadata = Json::object();
-  for (const SafetensorsFile& file : checkpoint.files()) {
-    for (const auto& [key, value] : file.metadata()) metadata[key] = value;
+  for (const auto& file : checkpoint.files()) {
+    for (const auto& [key, value] : file->metadata()) metadata[key] = value;
   }
   return {{"kind", "checkpoint"},
           {"source", path.native()},
-          {"format", "safetensors"},
+          {"format", checkpoint.files().front()->format()},
           {"num_files", checkpoint.files().size()},
           {"num_tensors", tensors.size()},
           {"parameters", parameters},
@@ -75,7 +76,7 @@ bool holds_weights(const fs::path& path) {
   // A safetensors file starts with a 64-bit length, far below 2^32, and then a JSON object.
   const bool has_header = bytes.size() > 8 && bytes.substr(4, 5) == std::string("\0\0\0\0{", 5);
   const std::string name = to_lower(path.filename().native());
-  return has_header || name.ends_with(".safetensors") || name.ends_with(".index.json");
+  return has_header || is_weights_name(name) || name.ends_with(".index.json");
 }
 
 /// Tells "org/name" from the name of a missing file, so that a typing slip makes no request.
@@ -86,7 +87,7 @@ bool could_be_on_hub(std::string_view thing) {
       ".bmp", ".heic", ".avif", ".json", ".onnx", ".safetensors"};
   const std::string extension = to_lower(fs::path(thing).extension().native());
   return std::count(thing.begin(), thing.end(), '/') == 1 && !thing.starts_with('.') &&
-         !thing.starts_with('/') && !thing.ends_with('/') &&
+         !thing.starts_with('/') && !thing.ends_with('/') && !is_weights_name(thing) &&
          std::count(kFileExtensions.begin(), kFileExtensions.end(), extension) == 0;
 }
 

@@ -131,7 +131,8 @@ TEST_F(LocalModel, IsAFolderOrAFileInOne) {
 TEST_F(LocalModel, UsesTheWeightsThatWereNamed) {
   home.write("m/model.safetensors", "usual");
   EXPECT_EQ(read(open(home.write("m/Tuned.SAFETENSORS", "tuned")).file(kWeights)), "tuned");
-  EXPECT_THAT(fetching(kWeights, home.write("m/sam.pth", "")), Fails<ModelError>("is not a model"));
+  EXPECT_EQ(read(open(home.write("m/tuned.pth", "pickled")).file(kWeights)), "pickled");
+  EXPECT_THAT(fetching(kWeights, home.write("m/sam.zip", "")), Fails<ModelError>("is not a model"));
 }
 
 TEST_F(LocalModel, ListsFilesOutsideHiddenFolders) {

@@ -53,7 +53,7 @@ bool is_onnx(const RepositoryFile& file) {
 
 bool names_a_checkpoint(const std::string& model) {
   const std::string name = to_lower(trim(model));
-  return name.ends_with(".safetensors") || name.ends_with(Checkpoint::kIndexName);
+  return is_weights_name(name) || name.ends_with(Checkpoint::kIndexName);
 }
 
 /// The pinned checkpoints have no graphs, so once they are cached there is no need to look.
@@ -91,7 +91,7 @@ Weights ModelSource::weights() {
   if (options_.random_weights) return Weights::generated();
   Checkpoint checkpoint = Checkpoint::from(repository_);
   note(checkpoint.path());
-  for (const SafetensorsFile& shard : checkpoint.files()) note(shard.path());
+  for (const auto& shard : checkpoint.files()) note(shard->path());
   return Weights(std::move(checkpoint));
 }
 
