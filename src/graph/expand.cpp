@@ -3,6 +3,8 @@
 #include <unordered_map>
 
 #include "graph/builder.h"
+#include "graph/expand_deformable.h"
+#include "graph/operators/deformable.h"
 #include "graph/operators/fused.h"
 
 namespace tapetum {
@@ -156,6 +158,8 @@ Value expand_operation(const Operation& operation, std::vector<Value> in) {
     return channels_last(make_node("Conv", {channels_first(in[0]), channels_first(in[1]), in[2]},
                                    attributes, operation.name));
   }
+  if (name == fused::kDeformConv) return expand_deform_conv(operation, in);
+  if (name == fused::kDeformableAttention) return expand_deformable_attention(operation, in);
   if (name == fused::kMaxPool) {
     return channels_last(make_node("MaxPool", {channels_first(in[0])}, attributes, operation.name));
   }

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "graph/operators/deformable.h"
 #include "graph/operators/fused.h"
 #include "support/graphs.h"
 
@@ -43,6 +44,29 @@ inline std::vector<FusedSample> fused_samples() {
   add("conv", [&](Sample& s) {
     return make_node(fused::kConv, {any_image(s), weight({6, 3, 2, 8}), weight({6})},
                      sliding.with("dilations", Ints{1, 2}));
+  });
+  add("deform_conv", [&](Sample& s) {
+    const Value x = image(s, 5, 7, 8);
+    return make_node(fused::kDeformConv, {x, weight({6, 3, 2, 8}), weight({6}), image(s, 2, 6, 18)},
+                     sliding.with("dilations", Ints{1, 2}).with("mask", "sigmoid"));
+  });
+  add("deformable_attention", [&](Sample& s) {
+    const auto rows = [&](const Tensor& tensor) {
+      Dims shape = to_dims(tensor.shape());
+      shape[0] = Dim::symbol("queries");
+      return s.input(tensor, shape);
+    };
+    return make_node(fused::kDeformableAttention,
+                     {s.random({3, 4, 5, 8}), rows(random_tensor({4, 16}, 3)),
+                      rows(random_tensor({4, 8})), rows(random_tensor({4, 2, 2, 2})),
+                      rows(Tensor::from<int32_t>({4, 2}, {0, 2, 1, -1, -1, 3, 2, 1}))},
+                     {{"heads", int64_t{2}}});
+  });
+  add("deformable_self_attention", [&](Sample& s) {
+    return make_node(
+        fused::kDeformableAttention,
+        {s.random({1, 4, 5, 8}), s.random({9, 12}, 3), s.random({9, 6}), s.random({9, 1, 1, 2})},
+        {{"heads", int64_t{2}}});
   });
   add("max_pool", [&](Sample& s) {
     return make_node(fused::kMaxPool, {any_image(s)}, sliding.with("kernel_shape", Ints{3, 2}));

@@ -3,6 +3,7 @@
 #include "compiler/patterns.h"
 #include "compiler/rules/rules.h"
 #include "graph/builder.h"
+#include "graph/operators/deformable.h"
 #include "graph/operators/fused.h"
 
 namespace tapetum::rules {
@@ -44,6 +45,36 @@ Value convolve(const Value& conv, const Sliding& sliding) {
       node_name(conv)));
 }
 
+/// The value whose first channels are the offsets and whose last are the mask's logits, if any.
+Value common_source(const Value& offsets, const Value& mask) {
+  const Value& logits = mask.operand(0);
+  if (!offsets.is("Slice") || !mask.is("Sigmoid") || !logits.is("Slice")) return {};
+  const Value& whole = offsets.operand(0);
+  const auto start = slice_origin(logits);
+  Dims shape = offsets.shape();
+  shape[1] = shape[1] + logits.dim(1);
+  const bool adjoin = start && slice_origin(offsets) == Ints(4, 0) && offsets.dim(1) == (*start)[1];
+  return adjoin && logits.operand(0) == whole && whole.shape() == shape ? whole : Value();
+}
+
+Value convolve_deformed(const Value& conv, const Sliding& sliding) {
+  if (conv.attributes().get<int64_t>("offset_group", 1) != 1) return {};
+  const Value& mask = conv.operand(4);
+  const Value whole = mask ? common_source(conv.operand(2), mask) : Value();
+  Value steering = to_channels_last(whole ? whole : conv.operand(2));
+  if (mask && !whole) steering = op::concat({steering, to_channels_last(mask)}, 3);
+  return to_channels_first(make_node(fused::kDeformConv,
+                                     {to_channels_last(conv.operand(0)),
+                                      to_channels_last(conv.operand(1)), conv.operand(3), steering},
+                                     {{"strides", sliding.strides},
+                                      {"pads", sliding.pads},
+                                      {"dilations", sliding.dilations},
+                                      {"mask", whole  ? "sigmoid"
+                                               : mask ? "plain"
+                                                      : "none"}},
+                                     node_name(conv)));
+}
+
 /// Where patches do not overlap, each pixel makes its own: a Linear, and then a shuffle.
 Value convolve_transposed(const Value& conv, const Sliding& sliding, const Sizes& sizes) {
   const Tensor& weight = conv.operand(1).tensor();
@@ -81,11 +112,15 @@ Value pool(const Value& value, const Sliding& sliding) {
 }  // namespace
 
 Value use_channels_last(const Value& value, const Surroundings& around) {
-  if (!value.is("Conv") && !value.is("ConvTranspose") && !value.is("MaxPool")) return {};
+  if (!value.is("Conv") && !value.is("ConvTranspose") && !value.is("MaxPool") &&
+      !value.is("DeformConv")) {
+    return {};
+  }
   const auto sliding = sliding_of(value);
   if (!sliding) return {};
   if (value.is("MaxPool")) return pool(value, *sliding);
   if (!value.operand(1).tensor()) return {};
+  if (value.is("DeformConv")) return convolve_deformed(value, *sliding);
   return value.is("Conv") ? convolve(value, *sliding)
                           : convolve_transposed(value, *sliding, around.sizes);
 }

@@ -14,6 +14,7 @@ Family attention_family();
 Family binary_family();
 Family blocks_family();
 Family convolution_family();
+Family deformable_family();
 Family einsum_family();
 Family generation_family();
 Family grid_sample_family();

@@ -8,13 +8,17 @@
 #include "backends/cpu/pool_in_cells.h"
 #include "backends/cpu/rows/pipeline_kernel.h"
 #include "backends/cpu/rows/stages.h"
+#include "backends/cpu/sampling/stages.h"
 #include "compiler/patterns.h"
+#include "graph/operators/deformable.h"
 #include "graph/operators/fused.h"
 
 namespace tapetum::cpu {
 namespace {
 
-bool is_product(const Value& value) { return value.is(fused::kLinear) || value.is(fused::kConv); }
+bool is_product(const Value& value) {
+  return value.is(fused::kLinear) || value.is(fused::kConv) || value.is(fused::kDeformConv);
+}
 
 bool has_constant_weights(const Value& value) {
   const Tensor& weight = value.operand(1).tensor();
@@ -100,6 +104,9 @@ class StageList {
     if (product.is(fused::kConv)) {
       left = --spare_slot_;
       stages_.push_back(patch_stage(product, left, lowering_));
+    } else if (product.is(fused::kDeformConv)) {
+      left = --spare_slot_;
+      stages_.push_back(deformed_patch_stage(product, left, lowering_));
     }
     if (const Format format = format_of(product, lowering_); format != Format::kFp32) {
       const auto [narrowed, is_new] = narrowed_.try_emplace({left, format}, --spare_slot_);
@@ -119,6 +126,7 @@ class StageList {
     if (value.is("Softmax")) return softmax_stage(value, lowering_);
     if (value.is("Transpose")) return shuffle_stage(value, lowering_);
     if (value.is("Resize")) return resize_stage(value, lowering_);
+    if (value.is(fused::kDeformableAttention)) return deformable_attention_stage(value, lowering_);
     return ends_pipeline(value) ? row_pool_stage(value, lowering_)
                                 : max_pool_stage(value, lowering_);
   }
@@ -141,6 +149,7 @@ bool works_by_rows(const Value& value) {
   if (is_product(value)) return has_constant_weights(value);
   if (value.is("LayerNormalization")) return is_row_norm(value);
   if (value.is("Softmax")) return is_over_last_axis(value);
+  if (value.is(fused::kDeformableAttention)) return true;
   if (value.is("Transpose")) return permutation_of(value).back() == value.rank() - 1;
   return unary_function(value) || binary_function(value) || value.is(fused::kMaxPool) ||
          is_row_resize(value);
@@ -151,6 +160,9 @@ bool ends_pipeline(const Value& value) { return pooled_rows(value) > 0; }
 bool reads_same_row(const Value& value, size_t input) {
   const Value& operand = value.operand(input);
   if (operand.rank() == 0 || value.rank() == 0) return false;
+  if (value.is(fused::kDeformConv)) return input == fused::kSteering;
+  if (value.is(fused::kDeformableAttention))
+    return input == fused::kOffsets || input == fused::kLogits;
   if (binary_function(value) || (is_reshaping(value) && input == 0)) {
     return operand.dim(-1) == value.dim(-1) && product(operand.shape()) == product(value.shape());
   }
