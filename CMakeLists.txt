@@ -34,8 +34,8 @@ if(TAPETUM_TESTS)
 endif()
 
 # In dependency order; docs/architecture.md says what each may use.
-foreach(layer base graph compiler backends/cpu runtime formats media hub models/common models/sam
-              models/catalog toolchain facade api server cli)
+foreach(layer base graph compiler formats backends/cpu backends/onnxruntime runtime media hub
+              models/common models/sam models/catalog toolchain facade api server cli)
   add_subdirectory(src/${layer})
 endforeach()
 

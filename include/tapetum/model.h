@@ -40,7 +40,7 @@ struct LoadOptions {
   bool offline = false;
   /// "auto", "fp32", "bf16", "int8" or "fp16".
   std::string precision = "auto";
-  /// Empty means TAPETUM_DEVICE, or else "cpu".
+  /// "cpu", "gpu" or "npu". Empty means TAPETUM_DEVICE, or else the provider's, or else "cpu".
   std::string device;
   /// The execution provider. Empty picks the device's own.
   std::string ep;
@@ -52,6 +52,8 @@ struct LoadOptions {
   std::function<void(std::string_view file, uint64_t done, uint64_t total)> on_progress;
   std::function<void(const std::string& message)> on_warning;
   Cancellation cancellation;
+  /// For the back end or provider, such as {"device_id", "1"}.
+  std::map<std::string, std::string> device_options;
 };
 
 /// What every model offers. Copies share the model, and any number of threads may use it at once.

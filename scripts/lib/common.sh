@@ -104,6 +104,34 @@ need_build_packages() {
   need_packages "${packages[@]}"
 }
 
+# Puts ONNX Runtime's C headers where CMake looks for them, and fails if it cannot. Neither its
+# wheels nor Debian 12 has them, so they come from conda-forge.
+fetch_onnxruntime_headers() {
+  local folder=$cache/onnxruntime
+  [[ ! -f $folder/onnxruntime_c_api.h ]] || return 0
+  command -v micromamba >/dev/null || return 1
+  mkdir -p "$cache"
+  (
+    flock 9
+    [[ ! -f $folder/onnxruntime_c_api.h ]] || exit 0
+    say "Fetching ONNX Runtime's headers with micromamba into $folder"
+    work=$(mktemp -d "$folder.XXXXXX")
+    trap 'rm -rf "$work"' EXIT
+    quietly micromamba create --yes --prefix "$work/env" --channel conda-forge --no-deps \
+      'onnxruntime-cpp=1.24.2=*cpu' || exit
+    mkdir "$work/headers"
+    cp "$work"/env/include/onnxruntime/core/session/*_c_api.h "$work/headers"
+    mv --no-target-directory "$work/headers" "$folder"
+  ) 9>"$folder.lock"
+}
+
+# For what is no use without ONNX Runtime's back end.
+need_onnxruntime_headers() {
+  fetch_onnxruntime_headers ||
+    die "ONNX Runtime's headers are missing; install micromamba, or copy the *_c_api.h of its" \
+      "release 1.24 or later into $cache/onnxruntime"
+}
+
 # build PRESET TARGET...: installs what is missing, configures once, and builds.
 build() {
   local preset=$1 folder=$root/build

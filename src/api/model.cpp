@@ -35,17 +35,17 @@ tapetum::Cancellation* Access::open(const Cancellation& cancellation) {
 }
 
 LoadRequest request_for(const std::string& model_id, const LoadOptions& options) {
-  return {
-      .model_id = model_id,
-      .revision = options.revision,
-      .weights_dir = options.weights_dir,
-      .graphs = options.graphs,
-      .offline = options.offline,
-      .precision = options.precision,
-      .device = options.device,
-      .ep = options.ep,
-      .threads = options.threads,
-      .observer = {options.on_progress, options.on_warning, Access::open(options.cancellation)}};
+  return {.model_id = model_id,
+          .revision = options.revision,
+          .weights_dir = options.weights_dir,
+          .graphs = options.graphs,
+          .offline = options.offline,
+          .precision = options.precision,
+          .device = options.device,
+          .ep = options.ep,
+          .threads = options.threads,
+          .observer = {options.on_progress, options.on_warning, Access::open(options.cancellation)},
+          .device_options = options.device_options};
 }
 
 struct Model::State {

@@ -25,7 +25,7 @@ std::string describe_shares(const Json& verdict) {
 std::string list_operators(const std::string& heading, const Json& verdicts) {
   std::vector<Row> rows = {{heading, "count", "verdict"}};
   for (const Json& verdict : verdicts) {
-    const bool is_fault = verdict["verdict"] == "unsupported";
+    const bool is_fault = verdict["verdict"] == "unsupported" || verdict["verdict"] == "host";
     rows.push_back({plain(verdict["op"]), plain(verdict["count"]),
                     describe_shares(verdict) + (is_fault ? ": " + plain(verdict["reason"]) : "")});
   }
@@ -49,10 +49,17 @@ std::string describe_component(const std::string& role, const Json& component) {
 }
 
 std::string describe_result(const Json& result) {
-  const std::string verdict = result["runtime_support"] ? "supported" : plain(result["reason"]);
+  std::string verdict = result["runtime_support"] ? "supported" : plain(result["reason"]);
+  if (result["runtime_support"] && !result["available"]) {
+    verdict += ", but not usable here: " + plain(result["reason"]);
+  }
+  if (const Json& share = result["flops_on_device"]; !share.is_null()) {
+    verdict += fmt::format("\n  {:.1f}% of its FLOPs are on the device", 100 * share.get<double>());
+  }
+  // Where the back end could not be asked and declines nothing, the list would say nothing.
+  const bool informative = result["available"] || result["has_warnings"] || result["has_errors"];
   return fmt::format("\n{} on {}: {}\n{}", plain(result["ep_type"]), plain(result["device_type"]),
-                     verdict,
-                     result["available"] ? list_operators("as given", result["operators"]) : "");
+                     verdict, informative ? list_operators("as given", result["operators"]) : "");
 }
 
 std::string summarise_analysis(const Json& report) {
@@ -70,6 +77,8 @@ std::string summarise_analysis(const Json& report) {
              {{"kernel", "vectorised, on its own"},
               {"fused", "vectorised with its neighbours, or absorbed by a rewrite"},
               {"folded", "costs nothing in a run"},
+              {"device", "handed to the device or provider"},
+              {"host", "declined by it, and left to the CPU"},
               {"reference", "plain, slow code; 'tapetum perf --op-tracing' shows if it matters"}});
 }
 

@@ -10,6 +10,7 @@
 #include "cli/analyze.h"
 #include "cli/building.h"
 #include "cli/commands.h"
+#include "cli/devices/check.h"
 #include "cli/model_arguments.h"
 #include "cli/numbers.h"
 #include "cli/reference.h"
@@ -68,7 +69,7 @@ constexpr const char* kAnalyzeExamples = R"(Examples:
   tapetum analyze -m model.onnx
   tapetum analyze -m facebook/sam-vit-base --ep all --device all -o analysis.json
 
-The exit code is 1 if a back end is missing or cannot run the model; the report is still made.)";
+The exit code is 1 if a back end cannot run the model; the report is still made.)";
 
 constexpr const char* kInspectExamples = R"(Examples:
   tapetum inspect photo.jpg
@@ -182,6 +183,7 @@ class CommandLine {
     add_compare();
     add_eval();
     add_analyze();
+    add_check();
     add_inspect();
     add_serve();
     add_pull();
@@ -277,8 +279,18 @@ class CommandLine {
     add_parsed(command, "--precision", "NAME", set_precision,
                "auto (the default; also fast), fp32 (also accurate), bf16, int8 or fp16 (storage)");
     add_text(command, "--device", "NAME", session.device,
-             "Where to run (default: TAPETUM_DEVICE, or cpu)");
+             "cpu, gpu, npu or tenstorrent (default: TAPETUM_DEVICE, or cpu)");
     add_text(command, "--ep", "NAME", session.provider, "Execution provider; sys lists them");
+    const auto set_option = [&session](const std::string& text) {
+      const size_t equals = text.find('=');
+      if (equals == 0 || equals == std::string::npos) {
+        fail<InputError>("--device-option {} must be KEY=VALUE, as in device_id=1", quote(text));
+      }
+      session.device_options[text.substr(0, equals)] = text.substr(equals + 1);
+    };
+    add_parsed(command, "--device-option", "KEY=VALUE", set_option,
+               "For the back end or provider, such as device_id=1; may be repeated")
+        ->trigger_on_parse();
     add_integer(command, "--threads", session.threads, "Default: one for each available CPU");
   }
 
@@ -531,6 +543,17 @@ class CommandLine {
     command.callback([this] { code_ = run_analyze(common_, console_); });
   }
 
+  void add_check() {
+    CLI::App& command =
+        add_command("check", "Check a device against the CPU, and time both", kCheckExamples);
+    add_integer(command, "--iterations", check_.iterations, "Timed runs (default: 3)");
+    add_engine_flags(command);
+    command.add_flag("--random-weights", common_.model.random_weights,
+                     "Make up the weights; needs only the configuration");
+    add_report_flags(command);
+    command.callback([this] { code_ = run_check(check_, common_, console_); });
+  }
+
   void add_inspect() {
     CLI::App& command =
         add_command("inspect", "Say what an image, a weights file or a model is", kInspectExamples);
@@ -562,6 +585,7 @@ class CommandLine {
   ConfigArguments config_;
   BuildArguments build_;
   PerfOptions perf_;
+  CheckOptions check_;
   AccuracyArguments accuracy_;
   std::string input_data_;
   std::string generate_;

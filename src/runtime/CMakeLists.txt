@@ -1,1 +1,1 @@
-tapetum_layer(runtime USES tapetum_cpu)
+tapetum_layer(runtime USES tapetum_cpu tapetum_onnxruntime)

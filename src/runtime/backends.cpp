@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "backends/cpu/backend.h"
+#include "backends/onnxruntime/backend.h"
 #include "base/environment.h"
 #include "base/text.h"
 
@@ -17,6 +18,7 @@ struct Registry {
   /// In the order that they are asked.
   std::vector<std::shared_ptr<const Backend>> backends = {
       cpu::make_backend(),
+      ort::make_backend(),
   };
 };
 
@@ -34,6 +36,7 @@ std::vector<std::shared_ptr<const Backend>> registered_backends() {
 /// The options' words in the routes' spelling. An empty one leaves the choice open.
 Route wanted_route(const SessionOptions& options) {
   Route wanted{to_lower(trim(options.device)), to_lower(trim(options.provider))};
+  std::erase(wanted.provider, '_');
   if (wanted.provider == "auto") wanted.provider.clear();
   if (constexpr std::string_view kSuffix = "executionprovider";
       wanted.provider.ends_with(kSuffix) && wanted.provider != kSuffix) {
@@ -114,22 +117,30 @@ std::vector<BackendRoute> matching_routes(const SessionOptions& options) {
 BackendRoute choose_route(const SessionOptions& options) {
   const Route wanted = wanted_route(options);
   if (wanted.device == kEvery || wanted.provider == kEvery) refuse_unknown(options, wanted);
-  std::string first_obstacle;
+  std::vector<std::string> obstacles;
+  std::vector<std::string> providers;
   // One back end at a time, so that the CPU never waits for another's library to load.
   for (const auto& backend : registered_backends()) {
     for (const BackendRoute& found : routes_of(backend, wanted)) {
-      const std::string obstacle = backend->obstacle(found.route);
-      if (obstacle.empty()) return found;
-      if (first_obstacle.empty()) first_obstacle = obstacle;
+      obstacles.push_back(backend->obstacle(found.route));
+      if (obstacles.back().empty()) return found;
+      providers.push_back(found.route.provider);
     }
   }
-  if (first_obstacle.empty()) refuse_unknown(options, wanted);
+  if (obstacles.empty()) refuse_unknown(options, wanted);
   if (!wanted.provider.empty()) {
     fail<InputError>("cannot use the execution provider {}: {}", quote(options.provider),
-                     first_obstacle);
+                     obstacles.front());
+  }
+  std::string reasons = obstacles.front();
+  if (obstacles.size() > 1) {
+    reasons = "none of its providers works here";
+    for (size_t i = 0; i < obstacles.size(); ++i) {
+      reasons += fmt::format("\n  {}: {}", providers[i], obstacles[i]);
+    }
   }
   fail<InputError>("cannot use device {}{}: {}", quote(wanted.device),
-                   options.device.empty() ? " (from TAPETUM_DEVICE)" : "", first_obstacle);
+                   options.device.empty() ? " (from TAPETUM_DEVICE)" : "", reasons);
 }
 
 }  // namespace tapetum

@@ -25,7 +25,8 @@ Execution::Execution(const Schedule& schedule, std::span<const Tensor> inputs,
 }
 
 void Execution::hold(Slot slot, Tensor tensor) {
-  addresses_[slot] = tensor.mutable_bytes();
+  // An input, which is only read, may have to come from another device first.
+  addresses_[slot] = const_cast<std::byte*>(tensor.bytes());
   tensors_[slot] = std::move(tensor);
 }
 

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "base/version.h"
 #include "formats/onnx/encode.h"
 #include "formats/onnx/fields.h"
 #include "graph/branches.h"
@@ -18,6 +19,8 @@ namespace {
 using Strings = std::vector<std::string>;
 using ValueNames = std::unordered_map<Value, std::string>;
 
+/// The one that came with opset 21. Later ones only add element types that we lack.
+constexpr int64_t kWrittenIrVersion = 10;
 /// The last opset to change the meaning of a node that older ones also accept.
 constexpr int64_t kUsualOpset = 21;
 
@@ -219,6 +222,18 @@ class Exporter {
 
 ExportedGraph export_graph(const Graph& graph, bool float16_weights) {
   return Exporter(float16_weights).export_main(graph);
+}
+
+std::string encode_model(const ExportedGraph& graph) {
+  using namespace field::model;
+  std::string model =
+      encode::number(kIrVersion, kWrittenIrVersion) + encode::bytes(kProducerName, "tapetum") +
+      encode::bytes(kProducerVersion, version()) + encode::bytes(kGraph, graph.message);
+  for (const auto& [domain, opset] : graph.opsets) {
+    model += encode::bytes(kOpset, encode::bytes(field::opset::kDomain, domain) +
+                                       encode::number(field::opset::kVersion, opset));
+  }
+  return model;
 }
 
 }  // namespace tapetum::onnx

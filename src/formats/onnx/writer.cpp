@@ -4,7 +4,6 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
-#include "base/version.h"
 #include "formats/onnx/encode.h"
 #include "formats/onnx/export.h"
 #include "formats/onnx/fields.h"
@@ -15,12 +14,8 @@ namespace {
 namespace encode = onnx::encode;
 namespace field = onnx::field;
 
-/// The one that came with opset 21. Later ones only add element types that we lack.
-constexpr int64_t kWrittenIrVersion = 10;
 /// Well inside protobuf's limit of 2 GiB for a message.
 constexpr uint64_t kMostInsideModel = uint64_t{1} << 30;
-/// Smaller tensors may hold shapes, which ONNX's shape inference reads only from the model itself.
-constexpr size_t kSmallestExternal = 1024;
 
 /// A file of weights, each aligned so that it can be used straight from a mapping.
 class Sidecar {
@@ -50,17 +45,6 @@ uint64_t stored_bytes(const std::vector<onnx::Initialiser>& initialisers) {
   return total;
 }
 
-void write_model(const onnx::ExportedGraph& graph, AtomicFile& file) {
-  using namespace field::model;
-  file.write(encode::number(kIrVersion, kWrittenIrVersion) +
-             encode::bytes(kProducerName, "tapetum") + encode::bytes(kProducerVersion, version()));
-  file.write(encode::bytes(kGraph, graph.message));
-  for (const auto& [domain, opset] : graph.opsets) {
-    file.write(encode::bytes(kOpset, encode::bytes(field::opset::kDomain, domain) +
-                                         encode::number(field::opset::kVersion, opset)));
-  }
-}
-
 }  // namespace
 
 std::vector<std::filesystem::path> write_onnx(const Graph& graph, const std::filesystem::path& path,
@@ -76,12 +60,12 @@ std::vector<std::filesystem::path> write_onnx(const Graph& graph, const std::fil
   for (const auto& [name, tensor, dtype] : exported.initialisers) {
     const Tensor stored = tensor.cast(dtype);
     std::optional<onnx::ExternalData> external;
-    if (sidecar && stored.byte_size() >= kSmallestExternal) external = sidecar->add(stored);
+    if (sidecar && stored.byte_size() >= onnx::kSmallestExternal) external = sidecar->add(stored);
     exported.message +=
         encode::bytes(field::graph::kInitialiser, encode::tensor(name, stored, external));
     tensor.release_pages();
   }
-  write_model(exported, file);
+  file.write(onnx::encode_model(exported));
   if (sidecar) sidecar->commit();
   file.commit();
   return written;
