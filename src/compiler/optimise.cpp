@@ -12,8 +12,9 @@ Graph optimise(Graph graph) {
   const std::vector<std::vector<Rule>> stages = {
       {rules::spell_sizes, rules::simplify_movement, rules::delay_broadcasts, rules::form_linear,
        rules::narrow_linear, rules::form_layer_norm, rules::form_gelu, rules::form_windows,
-       rules::use_channels_last},
-      {rules::form_attention},
+       rules::use_channels_last, rules::form_sparse_conv, rules::index_by_rows,
+       rules::drop_softmax_shift},
+      {rules::fold_batch_norm, rules::form_attention},
       {rules::merge_linears, rules::sink_transposes, rules::absorb_windows},
       {rules::join_transposes},
   };

@@ -6,6 +6,7 @@
 #include "graph/expand_deformable.h"
 #include "graph/operators/deformable.h"
 #include "graph/operators/fused.h"
+#include "graph/operators/sparse.h"
 
 namespace tapetum {
 namespace {
@@ -145,6 +146,15 @@ Value attend_in_windows(const std::vector<Value>& in, const Operation& operation
   return merge(attend(cut, operation), Sizes::of(in[kQuery], 1), Sizes::of(in[kQuery], 2));
 }
 
+/// The table's -1 picks the last row, so a row of zeros goes there.
+Value convolve_sparsely(const std::vector<Value>& in, const Operation& operation) {
+  const Value rows = make_node("Pad", {in[0], op::ints({0, 0, 1, 0})});
+  const Value patches = make_node("Flatten", {op::gather(rows, op::transpose(in[3], {1, 0}), 0)});
+  const Value matrix = op::transpose(make_node("Flatten", {in[1]}), {1, 0});
+  const Value product = make_node("MatMul", {patches, matrix}, {}, operation.name);
+  return in[2] ? op::add(product, in[2]) : product;
+}
+
 Value expand_operation(const Operation& operation, std::vector<Value> in) {
   const std::string_view name = operation.op->name;
   const Attributes& attributes = operation.attributes;
@@ -160,6 +170,7 @@ Value expand_operation(const Operation& operation, std::vector<Value> in) {
   }
   if (name == fused::kDeformConv) return expand_deform_conv(operation, in);
   if (name == fused::kDeformableAttention) return expand_deformable_attention(operation, in);
+  if (name == sparse::kConv) return convolve_sparsely(in, operation);
   if (name == fused::kMaxPool) {
     return channels_last(make_node("MaxPool", {channels_first(in[0])}, attributes, operation.name));
   }

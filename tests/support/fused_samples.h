@@ -4,6 +4,7 @@
 
 #include "graph/operators/deformable.h"
 #include "graph/operators/fused.h"
+#include "graph/operators/sparse.h"
 #include "support/graphs.h"
 
 namespace tapetum::test {
@@ -67,6 +68,12 @@ inline std::vector<FusedSample> fused_samples() {
         fused::kDeformableAttention,
         {s.random({1, 4, 5, 8}), s.random({9, 12}, 3), s.random({9, 6}), s.random({9, 1, 1, 2})},
         {{"heads", int64_t{2}}});
+  });
+  add("sparse_conv", [&](Sample& s) {
+    const Dim voxels = Dim::symbol("voxels");
+    const Value x = s.input(random_tensor({3, 4}), {voxels, 4});
+    const Value table = s.input(Tensor::from<int32_t>({2, 3}, {0, 1, 2, -1, 0, -1}), {2, voxels});
+    return make_node(sparse::kConv, {x, weight({5, 2, 4}), weight({5}), table});
   });
   add("max_pool", [&](Sample& s) {
     return make_node(fused::kMaxPool, {any_image(s)}, sliding.with("kernel_shape", Ints{3, 2}));

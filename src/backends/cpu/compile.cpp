@@ -1,10 +1,10 @@
 #include "backends/cpu/compile.h"
 
 #include <algorithm>
-#include <array>
 #include <list>
 #include <mutex>
 
+#include "backends/cpu/convolutions/convolutions.h"
 #include "backends/cpu/execution.h"
 #include "backends/cpu/pool_in_cells.h"
 #include "compiler/optimise.h"
@@ -86,7 +86,7 @@ class CpuProgram final : public Program {
 }  // namespace
 
 std::unique_ptr<Program> compile(Graph graph, const Target& target, const Workers& workers) {
-  constexpr std::array<Rule, 1> kRules = {pool_in_cells};
+  constexpr Rule kRules[] = {pool_in_cells, use_winograd};
   graph = rewrite(std::move(graph), kRules);
   Schedule schedule = make_schedule(graph, target);
   graph = {};

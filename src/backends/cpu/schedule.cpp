@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/cpu/convolutions/convolutions.h"
+#include "backends/cpu/indexing/indexing.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/rows/pipeline.h"
 #include "compiler/patterns.h"
@@ -66,7 +68,8 @@ std::unique_ptr<Kernel> lower_node(const Value& value, const Lowering& lowering)
   // Planning knows every shape, so these have nothing left to do.
   if (is_reshaping(value) || value.is("Shape")) return nullptr;
   if (!has_known_ranks(value.node())) return lower_to_reference(value, lowering);
-  for (const auto lower : {lower_attention, lower_matmul, lower_transpose}) {
+  for (const auto lower : {lower_attention, lower_matmul, lower_transpose, lower_winograd,
+                           lower_sparse_conv, lower_scatter, lower_top_k}) {
     if (auto kernel = lower(value, lowering)) return kernel;
   }
   return lower_to_reference(value, lowering);

@@ -39,6 +39,19 @@ Value use_channels_last(const Value& value, const Surroundings& around);
 /// score is no longer hidden by a Where that masks it.
 Value form_attention(const Value& value, const Surroundings& around);
 
+/// Turns Autoware's ImplicitGemm into SparseConv, and a constant added to it into its bias.
+Value form_sparse_conv(const Value& value, const Surroundings& around);
+
+/// Moves a BatchNormalization into the weights before it, or else makes it a product and a sum.
+Value fold_batch_norm(const Value& value, const Surroundings& around);
+
+/// Indexes whole slices where an index only repeats across them, and gathers rows before the layer
+/// that widens them.
+Value index_by_rows(const Value& value, const Surroundings& around);
+
+/// Drops the subtraction of the largest score before a softmax, which does that itself.
+Value drop_softmax_shift(const Value& value, const Surroundings& around);
+
 /// Multiplies out two consecutive Linears where one is less work.
 Value merge_linears(const Value& value, const Surroundings& around);
 

@@ -75,6 +75,20 @@ Value convolve_deformed(const Value& conv, const Sliding& sliding) {
                                      node_name(conv)));
 }
 
+/// A convolution along one axis that looks at one position is a Linear.
+Value convolve_pointwise(const Value& conv) {
+  const Attributes& given = conv.attributes();
+  const Tensor& weight = conv.operand(1).tensor();
+  if (!weight || weight.dim(2) != 1 || conv.dtype() != DType::kFloat32 ||
+      given.get<int64_t>("group", 1) != 1 || given.get<Ints>("strides", {1}) != Ints{1} ||
+      given.get<Ints>("pads", {0, 0}) != Ints{0, 0}) {
+    return {};
+  }
+  const Value matrix = Value::constant(weight.reshaped({weight.dim(0), weight.dim(1)}));
+  const Value rows = op::transpose(conv.operand(0), {0, 2, 1});
+  return op::transpose(op::linear(rows, matrix, conv.operand(2), node_name(conv)), {0, 2, 1});
+}
+
 /// Where patches do not overlap, each pixel makes its own: a Linear, and then a shuffle.
 Value convolve_transposed(const Value& conv, const Sliding& sliding, const Sizes& sizes) {
   const Tensor& weight = conv.operand(1).tensor();
@@ -116,6 +130,7 @@ Value use_channels_last(const Value& value, const Surroundings& around) {
       !value.is("DeformConv")) {
     return {};
   }
+  if (value.is("Conv") && value.rank() == 3) return convolve_pointwise(value);
   const auto sliding = sliding_of(value);
   if (!sliding) return {};
   if (value.is("MaxPool")) return pool(value, *sliding);

@@ -14,6 +14,7 @@ std::vector<Operator> every_family() {
         windows_family,       deformable_family}) {
     for (const Operator& op : family()) all.push_back(op);
   }
+  for (const Operator& op : sparse_family()) all.push_back(op);
   return all;
 }
 

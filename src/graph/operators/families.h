@@ -31,6 +31,7 @@ Family reshaping_family();
 Family resize_family();
 Family scattering_family();
 Family selection_family();
+Family sparse_family();
 Family suppression_family();
 Family transformer_family();
 Family unary_family();

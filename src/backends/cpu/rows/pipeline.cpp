@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "backends/cpu/indexing/indexing.h"
 #include "backends/cpu/odometer.h"
 #include "backends/cpu/pool_in_cells.h"
 #include "backends/cpu/rows/pipeline_kernel.h"
@@ -125,6 +126,7 @@ class StageList {
     if (value.is("LayerNormalization")) return layer_norm_stage(value, lowering_);
     if (value.is("Softmax")) return softmax_stage(value, lowering_);
     if (value.is("Transpose")) return shuffle_stage(value, lowering_);
+    if (picks_rows(value)) return picking_stage(value, lowering_);
     if (value.is("Resize")) return resize_stage(value, lowering_);
     if (value.is(fused::kDeformableAttention)) return deformable_attention_stage(value, lowering_);
     return ends_pipeline(value) ? row_pool_stage(value, lowering_)
@@ -148,6 +150,7 @@ bool works_by_rows(const Value& value) {
     return false;
   if (is_product(value)) return has_constant_weights(value);
   if (value.is("LayerNormalization")) return is_row_norm(value);
+  if (picks_rows(value)) return true;
   if (value.is("Softmax")) return is_over_last_axis(value);
   if (value.is(fused::kDeformableAttention)) return true;
   if (value.is("Transpose")) return permutation_of(value).back() == value.rank() - 1;
