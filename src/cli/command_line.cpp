@@ -16,6 +16,8 @@
 #include "cli/reference.h"
 #include "cli/run.h"
 #include "cli/serve.h"
+#include "cli/surround.h"
+#include "models/bevformer/files.h"
 #include "models/sam/sam.h"
 
 namespace tapetum::cli {
@@ -75,6 +77,7 @@ constexpr const char* kInspectExamples = R"(Examples:
   tapetum inspect photo.jpg
   tapetum inspect model.safetensors --json
   tapetum inspect encoder.onnx
+  tapetum inspect sample.json
   tapetum inspect facebook/sam-vit-base)";
 
 constexpr const char* kPullExamples = R"(Examples:
@@ -176,6 +179,7 @@ class CommandLine {
     app_.get_formatter()->column_width(32);
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
     add_segment();
+    add_surround();
     add_run();
     add_config();
     add_build();
@@ -329,6 +333,32 @@ class CommandLine {
     command.add_flag("--candidates", segment_.candidates, "All the model's masks, best first");
     command.add_flag("--return-logits", segment_.return_logits, "Keep what --mask-input needs");
     command.callback([this] { code_ = run_segment(segment_, common_, console_); });
+  }
+
+  void add_surround() {
+    CLI::App& command = add_command("surround", "3D boxes from six cameras", kSurroundExamples);
+    add_text(command, "SAMPLE", "", surround_.samples, "A frame's manifest, in JSON")->required();
+    command.option_defaults()->group("Boxes");
+    const auto set_threshold = [this](const std::string& text) {
+      surround_.score_threshold = parse_number(text);
+      if (!surround_.score_threshold)
+        fail<InputError>("--score-threshold {} is not a number", quote(text));
+    };
+    add_parsed(command, "--score-threshold", "SCORE", set_threshold, "From 0 to 1 (default: 0.2)");
+    add_integer(command, "--max-num", surround_.max_num, "The most boxes (default: 300)");
+    command.add_flag("--physical-boxes", surround_.physical_boxes,
+                     "Length, width and heading, not Autoware's convention");
+    add_text(command, "--output-frame", "NAME", surround_.output_frame,
+             "LIDAR_TOP (the default) or base_link");
+    add_text(command, "--can-bus-layout", "NAME", surround_.can_bus_layout,
+             "default, training or node");
+    add_engine_flags(command);
+    command.get_option("--model")->description(
+        fmt::format("Hub id, folder or checkpoint (default: {})", bevformer::kDefaultModel));
+    add_output_flags(command, ".png, .jpg, .webp, .json, .jsonl, a folder or a {stem} pattern");
+    add_text(command, "--draw", "KIND", surround_.draw, "all (the default), bev or cameras");
+    command.add_flag("--return-raw", surround_.return_raw, "In JSON, add every query's outputs");
+    command.callback([this] { code_ = run_surround(surround_, common_, console_); });
   }
 
   void add_serve() {
@@ -582,6 +612,7 @@ class CommandLine {
   CommonArguments common_;
   SegmentArguments segment_;
   ServeArguments serve_;
+  SurroundArguments surround_;
   ConfigArguments config_;
   BuildArguments build_;
   PerfOptions perf_;

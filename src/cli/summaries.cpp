@@ -124,6 +124,8 @@ std::string summarise_facts(const Json& facts) {
   for (const auto& [key, value] : facts.items()) {
     if (value.is_array() && !value.empty() && value.front().is_object()) {
       lists += list_objects(key, value);
+    } else if (key == "warnings") {
+      for (const Json& warning : value) lists += fmt::format("warning: {}\n", plain(warning));
     } else if (key.ends_with(kBytes)) {
       rows.push_back(
           {label(key.substr(0, key.size() - kBytes.size())), format_bytes(value.get<uint64_t>())});

@@ -61,8 +61,9 @@ const Json* member_or_null(const Json* object, const std::string& key) {
 Slot enter(Slot slot, const std::string& step, const std::string& name) {
   Json& value = *slot.value;
   const Json* items = member_or_null(slot.schema, "items");
-  if (items == nullptr && (value.is_null() || value.is_object())) {
-    return {&value[step], member_or_null(member_or_null(slot.schema, "properties"), step)};
+  const Json* member = member_or_null(member_or_null(slot.schema, "properties"), step);
+  if ((items == nullptr || member != nullptr) && (value.is_null() || value.is_object())) {
+    return {&value[step], member};
   }
   if (items != nullptr && (value.is_null() || value.is_array())) {
     for (size_t i = 0; i <= std::min(value.size(), kMostParts); ++i) {

@@ -11,6 +11,7 @@
 #include "formats/checkpoint.h"
 #include "hub/names.h"
 #include "media/decode.h"
+#include "models/bevformer/review.h"
 #include "models/catalog/catalog.h"
 #include "toolchain/inspect_onnx.h"
 
@@ -106,6 +107,10 @@ Json inspect(const std::string& thing, ModelOptions options) {
   if (fs::is_directory(status) || path.filename() == "config.json") return inspect_model(options);
   if (to_lower(path.extension().native()) == ".onnx") return inspect_onnx(path);
   if (fs::is_regular_file(status) && holds_weights(path)) return inspect_checkpoint(path);
+  if (to_lower(path.extension().native()) == ".json" &&
+      bevformer::is_sample(read_json_file(path))) {
+    return bevformer::describe_sample(path);
+  }
   return inspect_image(path);
 }
 

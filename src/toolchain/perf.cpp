@@ -21,6 +21,11 @@ std::vector<Tensor> inputs_for(const Component& component, const PerfOptions& op
   return inputs;
 }
 
+void run_as_in_a_call(const Component& component, std::span<const Tensor> inputs,
+                      const RunOptions& options) {
+  for (int run = 0; run < component.runs_per_call; ++run) component.session.run(inputs, options);
+}
+
 constexpr int kWinmlSchemaVersion = 2;
 constexpr int kMostTracedRuns = 5;
 
@@ -59,7 +64,7 @@ Measurement measure(const std::vector<Component>& components, const PerfOptions&
     for (size_t i = 0; i < components.size(); ++i) {
       const std::vector<Tensor> inputs = inputs_for(components[i], options);
       const Stopwatch stopwatch;
-      components[i].session.run(inputs, {.cancellation = cancellation});
+      run_as_in_a_call(components[i], inputs, {.cancellation = cancellation});
       total += (result.components[i].*phase).emplace_back(stopwatch.elapsed_ms());
     }
     (result.composite.*phase).push_back(total);
@@ -79,8 +84,8 @@ Json trace_operators(const Component& component, const PerfOptions& options, int
                      const Cancellation* cancellation) {
   Trace trace;
   for (int run = 0; run < runs; ++run) {
-    component.session.run(inputs_for(component, options),
-                          {.cancellation = cancellation, .trace = &trace});
+    run_as_in_a_call(component, inputs_for(component, options),
+                     {.cancellation = cancellation, .trace = &trace});
   }
   Json rows = profile_operators(trace, runs, options.op_tracing.value_or(TraceDetail::kBasic));
   if (options.top_k && *options.top_k < std::ssize(rows))
@@ -194,6 +199,7 @@ Json measure_performance(const ModelOptions& model, const PerfOptions& options) 
   for (size_t i = 0; i < components.size(); ++i) {
     Json& part = report["components"][components[i].role];
     part["model_info"] = describe_ports(components[i], components[i]);
+    if (components[i].runs_per_call > 1) part["runs_per_call"] = components[i].runs_per_call;
     add_timings(part, measurement.components[i], subject.batch_size);
     if (options.op_tracing) {
       part["operators"] = trace_operators(components[i], options,

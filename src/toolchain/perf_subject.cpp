@@ -54,9 +54,10 @@ PerfSubject load_one_component(ModelOptions model, const PerfOptions& options) {
   const Component& chosen = choose(subject.components, options.component);
   SessionRecord record = chosen.session.record();
   std::vector<Tensor> inputs = chosen.sample_inputs;
+  const int runs = chosen.runs_per_call;
   subject.components.clear();
-  subject.components.push_back(
-      {options.component, Session(std::move(record.graph), record.options), std::move(inputs)});
+  subject.components.push_back({options.component, Session(std::move(record.graph), record.options),
+                                std::move(inputs), runs});
   return subject;
 }
 

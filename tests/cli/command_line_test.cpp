@@ -29,7 +29,7 @@ TEST(CommandLine, GivesEachCommandItsOwnHelp) {
 }
 
 TEST(CommandLine, RefusesBadUsage) {
-  EXPECT_TRUE(refused(run_command({}), 2, "the commands are segment, run"));
+  EXPECT_TRUE(refused(run_command({}), 2, "the commands are segment, "));
   EXPECT_TRUE(refused(run_command({"segmnet", "a.png"}), 2, "'segmnet'; the commands are"));
   EXPECT_TRUE(refused(run_command({"segment"}), 2, "IMAGE is required"));
   EXPECT_TRUE(refused(run_command({"sys", "--jsno"}), 2, "'--jsno'; see 'tapetum sys --help'"));

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "models/bevformer/family.h"
 #include "models/common/service.h"
 #include "models/sam/family.h"
 #include "models/sam/sam.h"
@@ -11,11 +12,12 @@ namespace tapetum {
 namespace {
 
 /// A new model is registered here.
-std::vector<ModelFamily> families() { return {sam::family()}; }
+std::vector<ModelFamily> families() { return {sam::family(), bevformer::family()}; }
 
 }  // namespace
 
 ModelFamily family_of(ModelSource& source) {
+  for (const ModelFamily& family : families()) family.claim_if_recognised(source);
   const std::string type = source.model_type();
   std::vector<std::string> known;
   for (const ModelFamily& family : families()) {
@@ -40,11 +42,12 @@ std::unique_ptr<Service> load_service(const ModelOptions& model, const ServiceOp
 
 Json describe_model(const ModelOptions& options) {
   ModelSource source = open_model(options);
+  const ModelFamily family = family_of(source);
   const std::string& commit = source.repository().commit();
   Json description = {{"model", source.repository().name()},
                       {"revision", commit.empty() ? Json() : Json(commit)},
                       {"model_type", source.model_type()}};
-  description.update(family_of(source).describe(source));
+  description.update(family.describe(source));
   return description;
 }
 

@@ -39,8 +39,17 @@ struct ModelFamily {
   std::unique_ptr<Service> (*serve)(ModelSource& source, const ServiceOptions& options);
   /// The results refer to `source`, whose files() by then hold the model's settings.
   std::vector<PortableNetwork> (*portable_networks)(ModelSource& source);
+  /// For a family that is published without a config.json: whether the files are its own.
+  bool (*recognises)(ModelSource& source) = nullptr;
+
+  void claim_if_recognised(ModelSource& source) const {
+    if (recognises != nullptr && source.lacks_config() && recognises(source)) {
+      source.assume_type(model_types.front());
+    }
+  }
 
   bool loads(ModelSource& source) const {
+    claim_if_recognised(source);
     const std::string type = source.model_type();
     const auto among = [&](const std::vector<std::string_view>& types) {
       return std::find(types.begin(), types.end(), type) != types.end();

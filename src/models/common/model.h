@@ -41,6 +41,8 @@ struct Component {
   Session session;
   /// Made-up inputs of a typical call's sizes, in the ports' order.
   std::vector<Tensor> sample_inputs;
+  /// How many times a typical call runs it.
+  int runs_per_call = 1;
 };
 
 /// A loaded model, as the tools that serve every task see it.

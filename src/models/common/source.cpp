@@ -68,11 +68,17 @@ ModelSource::ModelSource(ModelOptions options, std::string_view default_model)
     : options_(std::move(options)), repository_(open_repository(options_, default_model)) {
   // A model that is named only for its processing is no use without one.
   const bool optional = options_.graphs.empty() || options_.model.empty();
-  if (optional && !repository_.find("config.json") && has_graphs()) return;
-  config_ = read_config(repository_.file("config.json"));
+  lacks_config_ = optional && !repository_.find("config.json");
+  if (!lacks_config_) config_ = read_config(repository_.file("config.json"));
+}
+
+void ModelSource::assume_type(std::string_view model_type) {
+  config_ = ModelConfig::parse(fmt::format(R"({{"model_type": "{}"}})", model_type), "config.json");
+  lacks_config_ = false;
 }
 
 std::string ModelSource::model_type() {
+  if (lacks_config_ && !has_graphs()) repository_.file("config.json");  // Says why there is none.
   std::string type = config_.text("model_type", "");
   config_.require(!type.empty() || has_graphs(), "model_type", "name the kind of model");
   return type;
@@ -89,7 +95,10 @@ ModelConfig ModelSource::image_processor() {
 
 Weights ModelSource::weights() {
   if (options_.random_weights) return Weights::generated();
-  Checkpoint checkpoint = Checkpoint::from(repository_);
+  return weights(Checkpoint::from(repository_));
+}
+
+Weights ModelSource::weights(Checkpoint checkpoint) {
   note(checkpoint.path());
   for (const auto& shard : checkpoint.files()) note(shard->path());
   return Weights(std::move(checkpoint));
@@ -111,7 +120,7 @@ std::vector<RepositoryFile> ModelSource::list_onnx_files() const {
     files = repository_.list();
   } catch (const ModelError& error) {
     // Some mirrors serve files but cannot list them, which is enough for a checkpoint.
-    repository_.file("config.json");
+    if (lacks_config_) repository_.file("config.json");
     options_.observer.warn(fmt::format("not looking for ONNX graphs, because {}", error.what()));
   }
   std::erase_if(files, [](const RepositoryFile& file) { return !is_onnx(file); });

@@ -18,8 +18,8 @@ namespace tapetum {
 /// first asked for.
 class ModelSource {
  public:
-  /// Reads config.json, which only graphs can do without. `default_model` stands in for an empty
-  /// `options.model`.
+  /// Reads config.json, which graphs and some families do without. `default_model` stands in for
+  /// an empty `options.model`.
   ModelSource(ModelOptions options, std::string_view default_model);
 
   const ModelOptions& options() const { return options_; }
@@ -27,11 +27,16 @@ class ModelSource {
   const ModelConfig& config() const { return config_; }
   /// Empty for graphs that come without one.
   std::string model_type();
+  /// Whether there is no config.json, and no type has been assumed in its place.
+  bool lacks_config() const { return lacks_config_; }
+  void assume_type(std::string_view model_type);
 
   /// The image processor's settings; all defaults if the model has none.
   ModelConfig image_processor();
   /// The checkpoint, or generated weights if the options ask for those.
   Weights weights();
+  /// The same, for a checkpoint that goes by another name.
+  Weights weights(Checkpoint checkpoint);
 
   /// Whether the networks are to come from ONNX files, and not from a checkpoint.
   bool has_graphs();
@@ -57,6 +62,7 @@ class ModelSource {
   std::vector<std::filesystem::path> files_;
   std::optional<std::vector<RepositoryFile>> onnx_files_;
   ModelConfig config_;
+  bool lacks_config_ = false;
 };
 
 }  // namespace tapetum

@@ -9,9 +9,10 @@ namespace tapetum {
 Weights::Weights(Checkpoint checkpoint)
     : checkpoint_(std::make_shared<const Checkpoint>(std::move(checkpoint))) {}
 
-Weights Weights::generated(NamedTensors* record) {
+Weights Weights::generated(NamedTensors* record, Maker make) {
   Weights weights;
   weights.record_ = record;
+  weights.make_ = make != nullptr ? make : made_up_weight;
   return weights;
 }
 
@@ -33,7 +34,7 @@ int64_t Weights::rows_or(int64_t usual) const {
 }
 
 Value Weights::constant(const Shape& shape) const {
-  const Tensor tensor = checkpoint_ ? stored(shape) : made_up_weight(name_, shape);
+  const Tensor tensor = checkpoint_ ? stored(shape) : make_(name_, shape);
   if (record_ != nullptr) record_->insert_or_assign(name_, tensor);
   return Value::constant(tensor, name_);
 }

@@ -12,10 +12,13 @@ namespace tapetum {
 /// A place in a model's tree of weights, such as `weights["blocks"][3]["mlp"]`. Cheap to copy.
 class Weights {
  public:
+  using Maker = Tensor (*)(std::string_view name, const Shape& shape);
+
   explicit Weights(Checkpoint checkpoint);
   /// Makes up each tensor from its name and shape, scaled so that activations stay near one. For
   /// tests and timing only. Each is also put in `record`, unless that is null.
-  static Weights generated(NamedTensors* record = nullptr);
+  /// `make` is for a model that needs a recipe of its own.
+  static Weights generated(NamedTensors* record = nullptr, Maker make = nullptr);
 
   Weights operator[](std::string_view child) const;
   Weights operator[](int64_t index) const;
@@ -39,6 +42,7 @@ class Weights {
   /// Null for generated weights.
   std::shared_ptr<const Checkpoint> checkpoint_;
   NamedTensors* record_ = nullptr;
+  Maker make_ = nullptr;
   std::string name_;
 };
 
