@@ -36,7 +36,7 @@ endif()
 # In dependency order; docs/architecture.md says what each may use.
 foreach(layer base graph compiler formats backends/cpu backends/onnxruntime runtime media hub
               models/common models/sam models/bevformer
-              models/catalog toolchain facade api server cli)
+              models/catalog toolchain bundles facade api server cli)
   add_subdirectory(src/${layer})
 endforeach()
 

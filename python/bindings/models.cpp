@@ -1,11 +1,13 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 
+#include "backends/onnxruntime/libraries.h"
 #include "bindings/arrays.h"
 #include "bindings/calls.h"
 #include "bindings/held_model.h"
@@ -91,6 +93,7 @@ nb::dict run_graph(const Held<ReadyGraph>& held, const std::map<std::string, Any
 }  // namespace
 
 void bind_models(nb::module_& module) {
+  module.def("set_package_folders", ort::set_package_folders);
   nb::class_<HeldModel>(module, "Model")
       .def("info", [](const HeldModel& held) { return dump_json(held.open()->info()); })
       .def("close", [](HeldModel& held) { held.ready.reset(); })

@@ -47,5 +47,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_images(module);
   bind_models(module);
   bind_sam(module);
+  bind_serving(module);
   bind_command(module);
 }

@@ -7,6 +7,8 @@ with Sam.from_pretrained() as sam:
 out.plot().save("mask.png")
 """
 
+import sys
+
 from . import _native
 from ._errors import ClosedError, Error, InferenceError, InputError, ModelError, TapetumWarning
 from ._images import Picture
@@ -14,6 +16,9 @@ from ._model import Model
 from ._sam import EmbeddedImage, Sam
 from ._segmentation import Segmentation
 from ._session import Session
+
+# ONNX Runtime is looked for among this Python's packages.
+_native.set_package_folders([folder for folder in sys.path if isinstance(folder, str)])
 
 __version__ = _native.version
 __all__ = [

@@ -1,5 +1,6 @@
 """The `tapetum` command."""
 
+import os
 import sys
 from importlib.util import find_spec
 
@@ -7,6 +8,8 @@ from . import _native, _parquet
 
 
 def main() -> int:
+    # For `package` and `push`, which run Python code.
+    os.environ.setdefault("TAPETUM_PYTHON", sys.executable)
     return _native.run_command(sys.argv[1:], _parquet if find_spec("pyarrow") else None)
 
 

@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-tapetum_layer(cli USES tapetum_toolchain tapetum_server LIBRARIES CLI11::CLI11)
+tapetum_layer(cli USES tapetum_toolchain tapetum_bundles tapetum_server LIBRARIES CLI11::CLI11)
 # Parsing arguments takes no time, but optimising CLI11 does.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

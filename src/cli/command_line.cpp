@@ -9,6 +9,8 @@
 #include "cli/accuracy.h"
 #include "cli/analyze.h"
 #include "cli/building.h"
+#include "cli/bundles/commands.h"
+#include "cli/bundles/launch.h"
 #include "cli/commands.h"
 #include "cli/devices/check.h"
 #include "cli/model_arguments.h"
@@ -17,6 +19,7 @@
 #include "cli/run.h"
 #include "cli/serve.h"
 #include "cli/surround.h"
+#include "hub/folders.h"
 #include "models/bevformer/files.h"
 #include "models/sam/sam.h"
 
@@ -190,7 +193,10 @@ class CommandLine {
     add_check();
     add_inspect();
     add_serve();
+    add_stop();
     add_pull();
+    add_package();
+    add_push();
     add_sys();
     app_.footer(kOverview);
   }
@@ -214,6 +220,13 @@ class CommandLine {
       refuse_command("say what to do");
     }
     return code_;
+  }
+
+  ServeRequest parse_serve(std::vector<std::string> flags) {
+    app_.get_subcommand("serve")->callback([] {});
+    flags.insert(flags.begin(), "serve");
+    run(flags);
+    return {serve_, common_};
   }
 
  private:
@@ -363,16 +376,18 @@ class CommandLine {
 
   void add_serve() {
     CLI::App& command = add_command("serve", "Answer requests over HTTP", kServeExamples);
+    add_text(command, "BUNDLE", "", serve_.subject, "A bundle's folder or hub id, in place of -m");
     add_engine_flags(command);
     command.option_defaults()->group("Server");
     for (const ServeFlag& flag : serve_flags(serve_)) {
       CLI::Option* option = add_parsed(command, flag.name, flag.placeholder, flag.take, flag.help);
       option->check(refuse_lost_value)->trigger_on_parse(flag.repeats);
     }
+    command.add_flag("-d,--detach", serve_.detach, "Return once it is ready; stop ends it");
     command.add_flag("--json", common_.json, "Log in JSON");
     command.add_flag_callback(
         "-q,--quiet", [this] { console_.set_quiet(); }, "Log only the server's own failures");
-    command.callback([this] { run_serve(serve_, common_, console_); });
+    command.callback([this] { code_ = run_serve(serve_, common_, console_); });
   }
 
   void add_run() {
@@ -594,11 +609,54 @@ class CommandLine {
   }
 
   void add_pull() {
-    CLI::App& command =
-        add_command("pull", "Download a model now, and print its folder", kPullExamples);
-    add_model_flags(command, "ID,-m,--model", "Hub id, as in org/name");
+    CLI::App& command = add_command(
+        "pull", "Download a model or a bundle now, and print its folder", kPullExamples);
+    add_model_flags(command, "ID,-m,--model", "Hub id, as in org/name, or a bundle's folder");
+    // tt-model's name for what always happens here.
+    command.add_flag("--with-weights")->group("");
     add_output_flags(command);
     command.callback([this] { run_pull(common_, console_); });
+  }
+
+  void add_stop() {
+    CLI::App& command = add_command("stop", "End a detached server, or a bundle's", kStopExamples);
+    add_text(command, "NAME", "", bundle_.subject, "The server's name, or its bundle");
+    add_integer(command, "--timeout", bundle_.stop_seconds,
+                "Seconds to let it finish before it is killed (default: 120)");
+    add_output_flags(command);
+    command.callback([this] { run_stop(bundle_, common_, console_); });
+  }
+
+  void add_package() {
+    CLI::App& command =
+        add_command("package", "Make a bundle from a tt-model.yaml", kPackageExamples);
+    bundles::PackageOptions& options = bundle_.package;
+    const auto add_path = [&command](const std::string& name, const std::string& placeholder,
+                                     std::filesystem::path& target, const std::string& help) {
+      const auto set = [&target](const std::string& text) { target = expand_home(text); };
+      return add_parsed(command, name, placeholder, set, help)->check(refuse_lost_value);
+    };
+    add_path("--container", "FILE.yaml", options.manifest, "The manifest, of schema 5.1")
+        ->required();
+    add_path("--out", "DIR", options.out, "The bundle becomes DIR/NAME")->required();
+    add_path("--wheel", "FILE.whl", options.wheel, "Tapetum's wheel, to install in the image");
+    add_text(command, "--builder", "NAME", options.builder,
+             "For the image: auto (the default), docker, podman, buildah or none");
+    add_switch(command, "verify", options.verify, "Without an image, leave the checks out too");
+    command.add_flag("--offline", common_.model.offline, "Pin the weights from the cache");
+    add_output_flags(command);
+    command.callback([this] { run_package(bundle_, common_, console_); });
+  }
+
+  void add_push() {
+    CLI::App& command = add_command("push", "Upload a bundle to the hub", kPushExamples);
+    add_text(command, "DIR", "", bundle_.subject, "The bundle's folder")->required();
+    add_text(command, "--repo", "ORG/NAME", bundle_.push.repo, "Default: the manifest's");
+    command.add_flag("--public", bundle_.push.make_public, "Otherwise a new repository is private");
+    command.add_flag("--publish", bundle_.push.publish,
+                     "Make it public, and list it in tt-model's catalogue");
+    add_output_flags(command);
+    command.callback([this] { run_push(bundle_, common_, console_); });
   }
 
   void add_sys() {
@@ -613,6 +671,7 @@ class CommandLine {
   SegmentArguments segment_;
   ServeArguments serve_;
   SurroundArguments surround_;
+  BundleArguments bundle_;
   ConfigArguments config_;
   BuildArguments build_;
   PerfOptions perf_;
@@ -624,6 +683,13 @@ class CommandLine {
 };
 
 }  // namespace
+
+ServeRequest parse_hosted_serve(const std::vector<std::string>& flags, Console& console) {
+  ServeRequest request = resolve_subject(CommandLine(console).parse_serve(flags));
+  if (request.arguments.named.empty()) take_launch_variables(request.common.model);
+  resolve_placement(request.common.model.session);
+  return request;
+}
 
 ExitCode run(const std::vector<std::string>& arguments, const Streams& streams) {
   Console console(streams);

@@ -32,6 +32,8 @@ class Console {
   /// Hides progress and warnings.
   void set_quiet() { quiet_ = true; }
   void disable_colour() { colour_ = false; }
+  /// For a process whose streams now lead to a file.
+  void leave_terminal() { terminal_ = colour_ = false; }
   bool quiet() const { return quiet_; }
   const Cancellation* cancellation() const { return streams_.cancellation; }
   void expect_stop() const {

@@ -73,6 +73,9 @@ Results go to standard output; progress, warnings and errors to standard error.
 .B TAPETUM_DEVICE
 The default for \-\-device.
 .TP
+.B TAPETUM_ONNXRUNTIME
+Where ONNX Runtime and its plug-in providers are: files and folders, separated by colons.
+.TP
 .B TAPETUM_ISA
 Forces an instruction set; \fBtapetum sys\fR lists them.
 .TP

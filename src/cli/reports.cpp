@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/function_ref.h"
 #include "base/text.h"
+#include "cli/bundles/launch.h"
 #include "cli/commands.h"
 #include "cli/output_guard.h"
 #include "cli/report.h"
@@ -65,10 +66,19 @@ void run_pull(const CommonArguments& common, Console& console) {
     fail<InputError>("say which model to pull, as in: tapetum pull facebook/sam2.1-hiera-tiny");
   }
   const auto produce = [&] {
-    const PulledModel pulled = pull_model(common.model);
-    return Json{{"model", pulled.name},
-                {"revision", pulled.revision.empty() ? Json() : Json(pulled.revision)},
-                {"path", pulled.folder.native()}};
+    ModelOptions model = common.model;
+    const auto bundle =
+        bundles::find_bundle(model.model, {model.revision, model.offline}, model.observer);
+    if (bundle) take_weights(*bundle, model);
+    const PulledModel pulled = pull_model(model);
+    Json found = {{"model", pulled.name},
+                  {"revision", pulled.revision.empty() ? Json() : Json(pulled.revision)},
+                  {"path", pulled.folder.native()}};
+    if (!bundle) return found;
+    found.update({{"path", bundle->folder.native()},
+                  {"weights_path", pulled.folder.native()},
+                  {"bundle", bundle->name}});
+    return found;
   };
   report(common, console, produce,
          [](const Json& pulled) { return pulled["path"].get<std::string>() + '\n'; });

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <chrono>
-#include <mutex>
+#include <optional>
 #include <thread>
 
 #include "base/environment.h"
 #include "base/text.h"
+#include "bundles/manifest.h"
+#include "cli/bundles/detach.h"
+#include "cli/bundles/launch.h"
+#include "cli/bundles/running.h"
 #include "cli/numbers.h"
 #include "models/catalog/catalog.h"
 #include "models/common/service.h"
 #include "models/sam/sam.h"
-#include "server/handler.h"
 #include "server/http/listener.h"
 
 namespace tapetum::cli {
@@ -84,17 +87,66 @@ server::Settings settings_with_environment(server::Settings settings) {
   return settings;
 }
 
+/// Bundles tend to name the same port, so one takes the next that is free unless it is told which.
+std::unique_ptr<server::Listener> listen(const ServeRequest& request, Serving& serving) {
+  constexpr int kPortsTried = 100;
+  server::Settings settings = serving.settings();
+  const bool may_move = !request.names.empty() && !request.arguments.port_is_given;
+  const int last = may_move ? std::min(settings.port + kPortsTried - 1, 65535) : settings.port;
+  for (;; ++settings.port) {
+    try {
+      return std::make_unique<server::Listener>(settings, serving.handler());
+    } catch (const Error&) {
+      if (settings.port == last) throw;
+    }
+  }
+}
+
+void serve_until_stopped(const ServeRequest& request, Console& console,
+                         std::optional<Detachment>& detachment) {
+  Serving serving(request, console);
+  const server::Log& log = serving.log();
+  console.expect_stop();
+  const std::unique_ptr<server::Listener> listener = listen(request, serving);
+  log.say(fmt::format("Listening on {}", listener->url()));
+  if (!server::is_loopback(serving.settings().host) && serving.settings().api_key.empty()) {
+    log.say("warning: anyone who reaches this port can use it; TAPETUM_API_KEY asks for a key");
+  }
+  const Cancellation* stop = console.cancellation();
+  try {
+    serving.handler().load(stop);
+    log.say(fmt::format("Application startup complete. Open {}", listener->url()));
+    if (detachment) detachment->announce(listener->url());
+    // A signal handler can set a flag, but cannot wake a thread.
+    while (stop == nullptr || !stop->requested()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+  } catch (const Cancelled&) {
+    // Being stopped while loading is no failure either.
+  }
+  log.say("Finishing the requests that were accepted");
+  listener->drain();
+  log.say("Stopped");
+}
+
 }  // namespace
 
 std::vector<ServeFlag> serve_flags(ServeArguments& arguments) {
   constexpr uint64_t kMebibyte = uint64_t{1} << 20;
   server::Settings& settings = arguments.settings;
+  ServeFlag port = counting_flag("--port", "0 takes a free one", settings.port, 0, 65535);
+  port.take = [&arguments, set = port.take](const std::string& text) {
+    set(text);
+    arguments.port_is_given = true;
+  };
   return {
+      {"--profile", "NAME", "One of the bundle's profiles (default: its own choice)",
+       [&](const std::string& name) { arguments.profile = name; }},
       {"--named", "NAME=MODEL", "Serve this at /models/NAME; may be repeated",
        [&](const std::string& text) { arguments.named.push_back(split_named_model(text)); }, true},
       {"--host", "ADDRESS", "Where to listen (default: 127.0.0.1, this machine alone)",
        [&](const std::string& host) { settings.host = host; }},
-      counting_flag("--port", "0 takes a free one", settings.port, 0, 65535),
+      port,
       {"--allow-host", "NAME", "A name that clients may call this server by; may be repeated",
        [&](const std::string& name) { settings.allowed_hosts.push_back(name); }, true},
       {"--cors-origin", "ORIGIN", "A site whose pages may call it, or *; may be repeated",
@@ -112,47 +164,82 @@ std::vector<ServeFlag> serve_flags(ServeArguments& arguments) {
                     settings.idle_timeout_ms, 1, 86'400, 1000)};
 }
 
-void run_serve(const ServeArguments& arguments, const CommonArguments& common, Console& console) {
-  resolve_placement(common.model.session);
-  const server::Settings settings = settings_with_environment(arguments.settings);
-
-  // Requests are logged from other threads while this one reports on loading.
-  std::mutex console_mutex;
-  const server::Log log = {.write =
-                               [&](std::string_view line) {
-                                 const std::lock_guard lock(console_mutex);
-                                 console.log(line);
-                               },
-                           .json = common.json,
-                           .only_failures = console.quiet()};
-  ModelOptions model = common.model;
-  model.observer.on_warning = [&](const std::string& message) { log.say("warning: " + message); };
-  model.observer.on_progress = [&](std::string_view what, uint64_t done, uint64_t total) {
-    const std::lock_guard lock(console_mutex);
-    if (!common.json) console.progress(what, done, total);
-  };
-
-  server::Handler handler(settings, models_to_serve(arguments, model), log);
-  console.expect_stop();
-  server::Listener listener(settings, handler);
-  log.say(fmt::format("Listening on {}", listener.url()));
-  if (!server::is_loopback(settings.host) && settings.api_key.empty()) {
-    log.say("warning: anyone who reaches this port can use it; TAPETUM_API_KEY asks for a key");
-  }
-  const Cancellation* stop = console.cancellation();
-  try {
-    handler.load(stop);
-    log.say(fmt::format("Application startup complete. Open {}", listener.url()));
-    // A signal handler can set a flag, but cannot wake a thread.
-    while (stop == nullptr || !stop->requested()) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+ServeRequest resolve_subject(ServeRequest request) {
+  ServeArguments& arguments = request.arguments;
+  ModelOptions& model = request.common.model;
+  std::optional<bundles::Bundle> bundle;
+  if (!arguments.subject.empty()) {
+    if (!model.model.empty() || !model.graphs.empty()) {
+      fail<InputError>("give either {} or -m, not both", quote(arguments.subject));
     }
-  } catch (const Cancelled&) {
-    // Being stopped while loading is no failure either.
+    model.model = arguments.subject;
+    bundle = bundles::find_bundle(model.model, {model.revision, model.offline}, model.observer);
   }
-  log.say("Finishing the requests that were accepted");
-  listener.drain();
-  log.say("Stopped");
+  if (!bundle) {
+    if (!arguments.profile.empty()) fail<InputError>("--profile needs a bundle to choose from");
+    return request;
+  }
+  if (!arguments.named.empty()) fail<InputError>("a bundle is served alone; leave out --named");
+  const bundles::Profile& profile = bundle->profile(arguments.profile);
+  if (!bundles::is_our_app(bundle->app)) {
+    model.observer.warn("serving the bundle's weights with Tapetum; its own code is not run");
+  }
+  take_weights(*bundle, model);
+  enter_profile(profile, model.observer);
+  if (profile.port && !arguments.port_is_given) arguments.settings.port = *profile.port;
+  request.names = {bundle->name + '-' + profile.name, bundle->name, arguments.subject,
+                   bundle->folder};
+  return request;
+}
+
+Serving::Serving(const ServeRequest& request, Console& console)
+    : settings_(settings_with_environment(request.arguments.settings)),
+      log_{.write =
+               [this, &console](std::string_view line) {
+                 const std::lock_guard lock(console_mutex_);
+                 console.log(line);
+               },
+           .json = request.common.json,
+           .only_failures = console.quiet()},
+      handler_(settings_,
+               models_to_serve(request.arguments, reporting_to_log(request.common, console)),
+               log_) {}
+
+ModelOptions Serving::reporting_to_log(const CommonArguments& common, Console& console) {
+  ModelOptions model = common.model;
+  model.observer.on_warning = [this](const std::string& message) {
+    log_.say("warning: " + message);
+  };
+  model.observer.on_progress = [this, &console](std::string_view what, uint64_t done,
+                                                uint64_t total) {
+    const std::lock_guard lock(console_mutex_);
+    if (!log_.json) console.progress(what, done, total);
+  };
+  return model;
+}
+
+ExitCode run_serve(const ServeArguments& arguments, const CommonArguments& common,
+                   Console& console) {
+  ServeRequest request = resolve_subject({arguments, common});
+  std::vector<std::string> names = request.names;
+  std::optional<Detachment> detachment;
+  if (arguments.detach) {
+    if (names.empty()) {
+      const ModelOptions& model = request.common.model;
+      names = {models_to_serve(arguments, model).front().name, model.model};
+      if (!server::is_plain_name(names.front())) names.front() = "model";
+      std::erase(names, "");
+    }
+    // Before a device's library is loaded, whose threads and handles a fork would break.
+    detachment.emplace(names.front());
+    if (!detachment->is_server()) return detachment->await(console, common.json);
+    console.leave_terminal();
+  }
+  const Descriptor enrolment = names.empty() ? Descriptor() : enrol_server(names.front(), names);
+  if (!request.names.empty()) take_launch_variables(request.common.model);
+  resolve_placement(request.common.model.session);
+  serve_until_stopped(request, console, detachment);
+  return kDone;
 }
 
 }  // namespace tapetum::cli

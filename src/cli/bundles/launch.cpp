@@ -1,0 +1,75 @@
+#include "cli/bundles/launch.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/environment.h"
+#include "base/text.h"
+
+namespace tapetum::cli {
+namespace {
+
+/// None of these can name code to load, or a place to send a token.
+bool is_model_setting(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"MESH_DEVICE", "FLUX2_MESH_SHAPE", "TAPETUM_DEVICE", "TAPETUM_EP", "TAPETUM_PRECISION",
+       "TAPETUM_ISA", "TT_METAL_VISIBLE_DEVICES", "TT_VISIBLE_DEVICES", "TT_MESH_SHAPE",
+       "TT_WEIGHTS_REVISION", "TT_DEVICE_ID", "TT_FUSED"});
+  constexpr auto kFamilies =
+      std::to_array<std::string_view>({"SAM_", "SAM3_", "PTV3_", "BEVFORMER_"});
+  const bool is_place = name.ends_with("_DIR") || name.ends_with("_PATH");
+  return std::count(kNames.begin(), kNames.end(), name) > 0 ||
+         (!is_place &&
+          std::any_of(kFamilies.begin(), kFamilies.end(),
+                      [&](std::string_view prefix) { return name.starts_with(prefix); }));
+}
+
+void prefer_card(ModelOptions& model) {
+  try {
+    resolve_placement({.device = "tenstorrent"});
+    model.session.device = "tenstorrent";
+  } catch (const InputError& error) {
+    model.observer.warn(fmt::format("serving on the CPU: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+void take_weights(const bundles::Bundle& bundle, ModelOptions& model) {
+  model.model = bundle.weights;
+  model.revision = bundle.weights_revision;
+}
+
+void enter_profile(const bundles::Profile& profile, const Observer& observer) {
+  std::vector<std::string> passed_over;
+  for (const auto& [name, value] : profile.environment) {
+    if (!is_model_setting(name)) {
+      passed_over.push_back(name);
+    } else if (!environment(name.c_str())) {
+      setenv(name.c_str(), value.c_str(), 1);
+    }
+  }
+  if (!profile.args.empty()) passed_over.emplace_back("args");
+  if (passed_over.empty()) return;
+  observer.warn(fmt::format("only the bundle's image uses the profile's {}", join(passed_over)));
+}
+
+void take_launch_variables(ModelOptions& model) {
+  if (model.model.empty() && model.graphs.empty())
+    model.model = environment("HF_MODEL").value_or("");
+  for (const char* name : {"TT_MODEL_WEIGHTS_REVISION", "TT_WEIGHTS_REVISION"}) {
+    if (model.revision.empty()) model.revision = environment(name).value_or("");
+  }
+  SessionOptions& session = model.session;
+  const auto precision = environment("TAPETUM_PRECISION");
+  if (precision && session.precision == Precision::kAuto)
+    session.precision = parse_precision(*precision);
+  if (!session.device.empty() || !session.provider.empty()) return;
+  session.provider = environment("TAPETUM_EP").value_or("");
+  if (session.provider.empty() && !environment("TAPETUM_DEVICE") && environment("MESH_DEVICE")) {
+    prefer_card(model);
+  }
+}
+
+}  // namespace tapetum::cli
