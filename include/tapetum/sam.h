@@ -44,7 +44,7 @@ struct SegmentOptions {
 struct Instance {
   /// The place of the prompt that it answers.
   size_t prompt_index = 0;
-  /// The model's estimate of the mask's IoU with the object.
+  /// The model's estimate of the mask's IoU with the object or, for a phrase, of a match.
   float score = 0;
   Box box;
   int64_t area = 0;
@@ -103,6 +103,7 @@ class TAPETUM_API Sam : public Model {
   EmbeddedImage embed(const Image& image, const Cancellation& cancellation = {}) const;
 
  private:
+  friend Access;
   Sam() = default;
 };
 

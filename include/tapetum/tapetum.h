@@ -6,5 +6,6 @@
 #include "tapetum/image.h"
 #include "tapetum/model.h"
 #include "tapetum/sam.h"
+#include "tapetum/sam3.h"
 #include "tapetum/session.h"
 #include "tapetum/tensor.h"

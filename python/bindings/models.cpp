@@ -46,7 +46,7 @@ LoadRequest read_request(nb::handle request) {
 
 /// Draws downloads as the command does, and hands that text and any warnings to `reporter`.
 template <class Ready>
-void load_in_place(Held<Ready>* place, nb::handle request, nb::handle reporter) {
+std::shared_ptr<Ready> load_ready(nb::handle request, nb::handle reporter) {
   LoadRequest read = read_request(request);
   std::ostringstream drawn;
   cli::Console console({drawn, drawn, nb::cast<int>(reporter.attr("columns"))});
@@ -58,12 +58,24 @@ void load_in_place(Held<Ready>* place, nb::handle request, nb::handle reporter) 
   read.observer.on_warning = [&](const std::string& message) {
     with_gil([&] { reporter.attr("warn")(to_text(message)); });
   };
-  Held<Ready> held;
+  std::shared_ptr<Ready> ready;
   without_gil([&](const Cancellation* cancellation) {
     read.observer.cancellation = cancellation;
-    held.ready = std::make_shared<Ready>(read);
+    ready = std::make_shared<Ready>(read);
   });
-  new (place) Held<Ready>(std::move(held));
+  return ready;
+}
+
+template <class Ready>
+void load_in_place(Held<Ready>* place, nb::handle request, nb::handle reporter) {
+  new (place) Held<Ready>{{load_ready<Ready>(request, reporter)}};
+}
+
+/// Is accepted wherever a SAM is.
+struct HeldSam3 : Held<ReadySam> {};
+
+void load_sam3_in_place(HeldSam3* place, nb::handle request, nb::handle reporter) {
+  new (place) HeldSam3{{{load_ready<ReadySam3>(request, reporter)}}};
 }
 
 nb::dict run_graph(const Held<ReadyGraph>& held, const std::map<std::string, AnyArray>& arrays) {
@@ -105,6 +117,7 @@ void bind_models(nb::module_& module) {
       .def("__init__", load_in_place<ReadyGraph>)
       .def("run", run_graph);
   nb::class_<Held<ReadySam>, HeldModel>(module, "Sam").def("__init__", load_in_place<ReadySam>);
+  nb::class_<HeldSam3, Held<ReadySam>>(module, "Sam3").def("__init__", load_sam3_in_place);
 }
 
 }  // namespace tapetum::python

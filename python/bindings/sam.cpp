@@ -38,77 +38,51 @@ Features embed_image(const Held<ReadySam>& held, const Image& image) {
   const auto model = held.open_own();
   Features features;
   without_gil([&](const Cancellation* cancellation) {
-    features.embedding = model->sam().embed(image, cancellation);
+    features.embedding = model->embed(image, cancellation);
   });
   return features;
 }
 
-/// A result's masks as one block, and its logits likewise.
-struct Stacks {
-  std::shared_ptr<const void> masks_owner;
-  const void* masks = nullptr;
-  Tensor logits;
-  int64_t count = 0;
-};
-
-/// Takes them out of `answer`. A lone mask stays where it is; several are laid end to end.
-Stacks take_stacks(Segmentation& answer, std::optional<int64_t> logits_size) {
-  std::vector<Instance*> instances;
+/// Takes them out of `answer`, as one block.
+Tensor take_logits(Segmentation& answer, int64_t count, int64_t side) {
+  Tensor stack(DType::kFloat32, {count, side, side});
+  std::byte* next = stack.mutable_bytes();
   for (PromptResult& result : answer.results) {
-    for (Instance& instance : result.instances) instances.push_back(&instance);
-  }
-  Stacks stacks{.count = std::ssize(instances)};
-  if (stacks.count == 1) {
-    const auto mask = std::make_shared<const Mask>(std::move(instances[0]->mask));
-    stacks.masks_owner = mask;
-    stacks.masks = mask->pixels.data();
-  } else {
-    const auto block = std::make_shared<Buffer>(stacks.count * answer.height * answer.width);
-    auto* next = reinterpret_cast<uint8_t*>(block->data());
-    for (Instance* instance : instances) {
-      const Mask mask = std::move(instance->mask);
-      next = std::copy(mask.pixels.begin(), mask.pixels.end(), next);
-    }
-    stacks.masks_owner = block;
-    stacks.masks = block->data();
-  }
-  if (logits_size) {
-    stacks.logits = Tensor(DType::kFloat32, {stacks.count, *logits_size, *logits_size});
-    std::byte* next = stacks.logits.mutable_bytes();
-    for (Instance* instance : instances) {
-      const Tensor logits = std::exchange(instance->logits, {});
+    for (Instance& instance : result.instances) {
+      const Tensor logits = std::exchange(instance.logits, {});
       next = std::copy_n(logits.bytes(), logits.byte_size(), next);
     }
   }
-  return stacks;
+  return stack;
 }
 
 /// Returns the JSON form without its masks, then the masks, and then the logits or None.
 nb::tuple segment_image(const Held<ReadySam>& held, const Image& image, const Features* features,
-                        const std::vector<Prompt>& prompts, bool candidates, bool return_logits,
+                        const std::vector<Prompt>& prompts, SegmentOptions options,
                         double decode_ms) {
   const auto model = held.open_own();
   std::string json;
-  Stacks stacks;
+  MaskStack masks;
+  Tensor logits;
   without_gil([&](const Cancellation* cancellation) {
-    const SegmentOptions options{candidates, return_logits, cancellation};
+    options.cancellation = cancellation;
     Segmentation answer = prompts.empty() ? model->nothing_in(image.size())
                           : features != nullptr
                               ? model->sam().segment(*features->embedding, prompts, options)
-                              : model->sam().segment(image, prompts, options);
+                              : model->segment(image, prompts, options);
     answer.timing.decode = decode_ms;
-    stacks =
-        take_stacks(answer, return_logits ? std::optional(model->logits_size()) : std::nullopt);
+    masks = stack_masks(answer);
+    if (options.return_logits) logits = take_logits(answer, masks.count, model->logits_size());
     json = dump_json(to_json(answer, MaskFormat::kNone));
   });
-  const Shape shape = {stacks.count, image.height, image.width};
-  return nb::make_tuple(json, to_array(DType::kBool, shape, stacks.masks, stacks.masks_owner),
-                        stacks.logits ? to_array(stacks.logits) : nb::none());
+  const Shape shape = {masks.count, image.height, image.width};
+  return nb::make_tuple(json, to_array(DType::kBool, shape, masks.pixels.get(), masks.pixels),
+                        logits ? to_array(logits) : nb::none());
 }
 
 /// The engine's form of a result that Python holds, with any changes that its owner has made.
 void rebuild_result(Segmentation* place, std::string_view heading, const DenseArray<bool, 3>& masks,
-                    const DenseArray<float, 1>& scores,
+                    const DenseArray<float, 1>& scores, const DenseArray<float, 2>& boxes,
                     const DenseArray<int64_t, 1>& prompt_indices,
                     const std::optional<DenseArray<float, 3>>& logits) {
   const Json facts = parse_json(heading, "the result");
@@ -126,6 +100,16 @@ void rebuild_result(Segmentation* place, std::string_view heading, const DenseAr
       result.results.push_back({std::move(prompt)});
     }
   }
+  if (!facts.at("threshold").is_null()) result.threshold = facts["threshold"].get<float>();
+  result.warnings = facts.at("warnings").get<std::vector<std::string>>();
+  for (size_t i = 0; i < result.results.size(); ++i) {
+    const auto of_prompt = [&](const char* name) {
+      return i < facts.at(name).size() ? facts[name][i] : Json();
+    };
+    if (const Json presence = of_prompt("presence"); presence.is_number())
+      result.results[i].presence = presence.get<float>();
+    result.results[i].truncated = of_prompt("truncated") == true;
+  }
   const size_t count = masks.shape(0);
   if (scores.size() != count || prompt_indices.size() != count ||
       (logits && logits->shape(0) != count)) {
@@ -135,11 +119,19 @@ void rebuild_result(Segmentation* place, std::string_view heading, const DenseAr
     if (prompt_indices(i) < 0 || prompt_indices(i) >= std::ssize(result.results)) {
       fail<InputError>("prompt_indices holds {}, which is no prompt's", prompt_indices(i));
     }
-    Instance instance{scores(i), Mask::blank(size)};
-    const auto* pixels = reinterpret_cast<const uint8_t*>(&masks(i, 0, 0));
-    std::transform(pixels, pixels + instance.mask.pixels.size(), instance.mask.pixels.begin(),
-                   [](uint8_t pixel) { return pixel != 0; });
+    Instance instance{scores(i), {size.width, size.height}};
+    std::vector<uint8_t> row(size.width);
+    for (int y = 0; y < size.height; ++y) {
+      const auto* pixels = reinterpret_cast<const uint8_t*>(&masks(i, y, 0));
+      std::transform(pixels, pixels + size.width, row.begin(), [](uint8_t x) { return x != 0; });
+      instance.mask.add_row(y, row.data());
+    }
     instance.box = bounding_box(instance.mask);
+    if (result.results[prompt_indices(i)].prompt.phrase) {
+      if (boxes.shape(0) != count || boxes.shape(1) != 4)
+        throw InputError("boxes must be [masks, 4]");
+      instance.box = {boxes(i, 0), boxes(i, 1), boxes(i, 2), boxes(i, 3)};
+    }
     instance.area = area(instance.mask);
     if (logits) {
       const Tensor plane = to_tensor(AnyArray(*logits)).rows(i, i + 1);
@@ -169,7 +161,17 @@ nb::object draw_result(const Segmentation& result, std::string_view kind, const 
 
 void bind_sam(nb::module_& module) {
   nb::class_<Prompt>(module, "Prompt")
-      .def("__init__", make_prompt, nb::arg(), nb::arg().none(), nb::arg().none());
+      .def("__init__", make_prompt, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def_static("from_json",
+                  [](std::string_view text) { return prompt_from_json(parse_json(text, "it")); });
+  nb::class_<SegmentOptions>(module, "SegmentOptions")
+      .def(nb::init<>())
+      .def_rw("candidates", &SegmentOptions::candidates)
+      .def_rw("return_logits", &SegmentOptions::return_logits)
+      .def_rw("threshold", &SegmentOptions::threshold)
+      .def_rw("max_instances", &SegmentOptions::max_instances)
+      .def_rw("dedupe_iou", &SegmentOptions::dedupe_iou)
+      .def_rw("input_size", &SegmentOptions::input_size);
   module.def("check_prompts", [](const std::vector<Prompt>& prompts, const Image& image) {
     check_prompts(prompts, image.width, image.height);
   });
@@ -177,9 +179,10 @@ void bind_sam(nb::module_& module) {
   const nb::class_<Features> features(module, "Features");
   module.def("embed", embed_image);
   module.def("segment", segment_image, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg());
+             nb::arg());
   nb::class_<Segmentation>(module, "Segmentation")
-      .def("__init__", rebuild_result, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("__init__", rebuild_result, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
       .def("draw", draw_result)
       .def("to_json",
            [](const Segmentation& result, std::string_view format) {

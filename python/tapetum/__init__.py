@@ -14,6 +14,7 @@ from ._errors import ClosedError, Error, InferenceError, InputError, ModelError,
 from ._images import Picture
 from ._model import Model
 from ._sam import EmbeddedImage, Sam
+from ._sam3 import Sam3
 from ._segmentation import Segmentation
 from ._session import Session
 
@@ -31,6 +32,7 @@ __all__ = [
     "ModelError",
     "Picture",
     "Sam",
+    "Sam3",
     "Segmentation",
     "Session",
     "TapetumWarning",

@@ -57,6 +57,13 @@ def as_integer(name: str, value: Any, bits: int = 32) -> int:
     return number
 
 
+def as_fraction(name: str, value: Any) -> float:
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    if not is_number or isinstance(value, bool) or not 0 <= value <= 1:
+        refuse(name, "a number from 0 to 1", value)
+    return float(value)
+
+
 def as_text(name: str, value: object) -> str:
     if not isinstance(value, str) or not value.isprintable():
         refuse(name, "a printable string", value)

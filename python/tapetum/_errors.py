@@ -22,7 +22,7 @@ class ClosedError(Error, RuntimeError):
 
 
 class TapetumWarning(UserWarning):
-    """A model was loaded, but not quite as it was asked for."""
+    """A model was loaded or answered, but not quite as it was asked to."""
 
 
 # Tracebacks then show the names that can be imported.

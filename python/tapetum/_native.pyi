@@ -32,6 +32,7 @@ class Graph(Model):
     def run(self, inputs: dict[str, NDArray[Any]], /) -> dict[str, NDArray[Any]]: ...
 
 class Sam(Model): ...
+class Sam3(Sam): ...
 class Features: ...
 
 class Prompt:
@@ -42,6 +43,16 @@ class Prompt:
         mask_input: NDArray[np.float32] | None,
         /,
     ) -> None: ...
+    @staticmethod
+    def from_json(text: str, /) -> Prompt: ...
+
+class SegmentOptions:
+    candidates: bool
+    return_logits: bool
+    threshold: float
+    max_instances: int
+    dedupe_iou: float | None
+    input_size: int
 
 class Segmentation:
     def __init__(
@@ -49,6 +60,7 @@ class Segmentation:
         heading: str,
         masks: NDArray[np.bool_],
         scores: NDArray[np.float32],
+        boxes: NDArray[np.float32],
         prompt_indices: NDArray[np.int64],
         logits: NDArray[np.float32] | None,
         /,
@@ -64,8 +76,7 @@ def segment(
     image: Image,
     features: Features | None,
     prompts: Sequence[Prompt],
-    candidates: bool,
-    return_logits: bool,
+    options: SegmentOptions,
     decode_ms: float,
     /,
 ) -> tuple[str, NDArray[np.bool_], NDArray[np.float32] | None]: ...

@@ -1,5 +1,6 @@
 """Turns a call's arguments into SAM's prompts, one for each object."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import as_array, as_dense, naming, refuse
+from ._arguments import as_array, as_dense, as_fraction, naming, refuse
 from ._errors import InputError
 
 KEYS = ("points", "labels", "box", "mask_input")
+PHRASE_KEYS = ("text", "example_boxes", "example_labels", "threshold")
 NO_CLICKS = np.empty((0, 3), np.float32)
 
 
@@ -42,8 +44,10 @@ def from_arguments(
 
 def from_list(image: _native.Image, prompts: object) -> list[_native.Prompt]:
     """Reads the form that the command's --prompts file has."""
+    if isinstance(prompts, str):
+        prompts = [prompts]
     if not isinstance(prompts, list | tuple) or len(prompts) > _native.most_prompts:
-        refuse("prompts", f"a list of up to {_native.most_prompts} dicts", prompts)
+        refuse("prompts", f"a list of up to {_native.most_prompts} dicts or phrases", prompts)
     made = []
     for index, prompt in enumerate(prompts):
         with naming(f"prompts[{index}]"):
@@ -53,8 +57,10 @@ def from_list(image: _native.Image, prompts: object) -> list[_native.Prompt]:
 
 
 def _from_dict(prompt: object) -> _native.Prompt:
-    if isinstance(prompt, str) or (isinstance(prompt, Mapping) and "text" in prompt):
-        raise InputError("text prompts need SAM3; give points or a box")
+    if isinstance(prompt, str):
+        prompt = {"text": prompt}
+    if isinstance(prompt, Mapping) and any(key in PHRASE_KEYS for key in prompt):
+        return _from_phrase(prompt)
     if not isinstance(prompt, Mapping) or any(key not in KEYS for key in prompt):
         refuse("it", f"a dict with keys among {', '.join(KEYS)}", prompt)
     box = prompt.get("box")
@@ -63,6 +69,25 @@ def _from_dict(prompt: object) -> _native.Prompt:
         refuse("box", "[x0, y0, x1, y1]", box)
     clicks = _as_clicks(prompt.get("points"), prompt.get("labels"))
     return _native.Prompt(clicks, rows[0], _as_logits(prompt.get("mask_input"), 1)[0])
+
+
+def _from_phrase(prompt: Mapping[str, Any]) -> _native.Prompt:
+    if any(key not in PHRASE_KEYS for key in prompt):
+        refuse("a phrase", f"a dict with keys among {', '.join(PHRASE_KEYS)}", prompt)
+    text, boxes, labels, threshold = (prompt.get(key) for key in PHRASE_KEYS)
+    if not isinstance(text, str | None):
+        refuse("text", "a string", text)
+    if boxes is not None:
+        boxes = _as_rows("example_boxes", boxes, 4, "[[x0, y0, x1, y1], ...]")
+        if not np.isfinite(boxes).all():
+            refuse("example_boxes", "finite numbers", boxes)
+        boxes = boxes.tolist()
+    if labels is not None:
+        labels = (np.atleast_1d(as_array("example_labels", labels)) * 1).tolist()
+    if threshold is not None:
+        threshold = as_fraction("threshold", threshold)
+    fields = dict(zip(PHRASE_KEYS, (text, boxes, labels, threshold), strict=True))
+    return _native.Prompt.from_json(json.dumps(fields))
 
 
 def _check(name: str, prompts: list[_native.Prompt], image: _native.Image) -> None:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, TypedDict
 
 from numpy.typing import ArrayLike
 
 from . import _native, _prompts
-from ._arguments import as_flag, refuse_unknown
-from ._errors import InputError
+from ._arguments import as_flag, as_fraction, as_integer, refuse_unknown
+from ._errors import InputError, TapetumWarning
 from ._images import ImageLike, as_image
 from ._model import Model
 from ._segmentation import Segmentation, segmentation_from
@@ -23,10 +24,14 @@ class Query(TypedDict, total=False):
     points: ArrayLike | None
     labels: ArrayLike | None
     boxes: ArrayLike | None
-    prompts: Sequence[Mapping[str, Any]] | None
+    prompts: str | Sequence[str | Mapping[str, Any]] | None
     mask_input: ArrayLike | None
     candidates: bool
     return_logits: bool
+    threshold: float
+    max_instances: int
+    dedupe_iou: float | None
+    input_size: int | None
 
 
 class Sam(Model):
@@ -35,7 +40,7 @@ class Sam(Model):
     `Sam.from_pretrained()` loads facebook/sam2.1-hiera-tiny.
     """
 
-    _native_class = _native.Sam
+    _native_class: ClassVar[type[_native.Model]] = _native.Sam
 
     def __call__(self, image: ImageLike, **query: Unpack[Query]) -> Segmentation:
         """Gives a mask for each object. Coordinates are pixels of the upright image.
@@ -54,10 +59,7 @@ class Sam(Model):
         Raises:
             InputError: An argument has the wrong type, shape or value.
         """
-        sam = self._open()
-        start = time.perf_counter()
-        decoded = as_image(image)
-        return _segment(sam, decoded, None, query, (time.perf_counter() - start) * 1000)
+        return _segment(self._open(), image, None, query)
 
     def embed(self, image: ImageLike) -> EmbeddedImage:
         """Encodes an image once, after which every prompt on it is quick."""
@@ -76,7 +78,7 @@ class EmbeddedImage:
 
     def __call__(self, **query: Unpack[Query]) -> Segmentation:
         """Takes the keywords of `Sam.__call__`."""
-        return _segment(self._model._open(), self._image, self._features, query, 0)
+        return _segment(self._model._open(), self._image, self._features, query)
 
     def __repr__(self) -> str:
         height, width, _ = self._image.pixels().shape
@@ -85,11 +87,14 @@ class EmbeddedImage:
 
 def _segment(
     sam: _native.Sam,
-    image: _native.Image,
+    given: ImageLike | _native.Image,
     features: _native.Features | None,
     query: Query,
-    decode_ms: float,
 ) -> Segmentation:
+    """For a public function to call directly, so that warnings point at its caller."""
+    start = time.perf_counter()
+    image = given if isinstance(given, _native.Image) else as_image(given)
+    decode_ms = (time.perf_counter() - start) * 1000 if features is None else 0
     refuse_unknown(query, Query, "an argument of Sam")
     parts = [query.get(name) for name in ("points", "labels", "boxes", "mask_input")]
     if query.get("prompts") is None:
@@ -98,7 +103,23 @@ def _segment(
         raise InputError("prompts cannot be mixed with points, labels, boxes or mask_input")
     else:
         prompts = _prompts.from_list(image, query["prompts"])
-    candidates = as_flag("candidates", query.get("candidates", False))
-    return_logits = as_flag("return_logits", query.get("return_logits", False))
-    answer = _native.segment(sam, image, features, prompts, candidates, return_logits, decode_ms)
-    return segmentation_from(*answer, image.pixels())
+    answer = _native.segment(sam, image, features, prompts, _options(query), decode_ms)
+    result = segmentation_from(*answer, image.pixels())
+    for message in result.warnings:
+        warnings.warn(message, TapetumWarning, stacklevel=3)
+    return result
+
+
+def _options(query: Query) -> _native.SegmentOptions:
+    options = _native.SegmentOptions()
+    options.candidates = as_flag("candidates", query.get("candidates", False))
+    options.return_logits = as_flag("return_logits", query.get("return_logits", False))
+    for name, convert in [
+        ("threshold", as_fraction),
+        ("dedupe_iou", as_fraction),
+        ("max_instances", as_integer),
+        ("input_size", as_integer),
+    ]:
+        if query.get(name) is not None:
+            setattr(options, name, convert(name, query.get(name)))
+    return options

@@ -28,16 +28,17 @@ class Segmentation:
     masks: NDArray[np.bool_]
     """[N, height, width]."""
     scores: NDArray[np.float32]
-    """[N]: the model's estimate of each mask's IoU with its object."""
+    """[N]: the model's estimate of each mask's IoU with its object, or of a phrase's match."""
     boxes: NDArray[np.float32]
-    """[N, 4]: left, top, right and bottom, around whole pixels."""
+    """[N, 4]: left, top, right and bottom, around whole pixels; for phrases, the model's own."""
     areas: NDArray[np.int64]
     """[N], in pixels."""
     prompt_indices: NDArray[np.int64]
     """[N]: the place in `prompts` of the one that each mask answers."""
     logits: NDArray[np.float32] | None
     """With `return_logits`, [N, rows, columns], for `mask_input`."""
-    prompts: list[dict[str, Any]]
+    prompts: list[Any]
+    """A string or a dict for each."""
     image: NDArray[np.uint8]
     """[height, width, 3]: the upright RGB pixels that were segmented."""
     model: str
@@ -45,6 +46,12 @@ class Segmentation:
     precision: str
     input_size: int
     timing_ms: dict[str, float]
+    presence: tuple[float | None, ...] = ()
+    """For each prompt that is a phrase, how likely the image is to hold any such thing."""
+    truncated: tuple[bool, ...] = ()
+    """For each prompt, whether `max_instances` left some out."""
+    threshold: float | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
@@ -58,7 +65,10 @@ class Segmentation:
         return len(self.masks)
 
     def plot(self, kind: Literal["overlay", "cutout", "mask"] = "overlay") -> Picture:
-        """Draws each prompt's best mask: over the image, cut out of it (RGBA), or alone (grey)."""
+        """Draws the masks over the image, cut out of it (RGBA), or alone (grey).
+
+        Of an object's candidates only the best is drawn.
+        """
         image = _native.Image.from_pixels(self.image)
         picture: Picture = self._to_native().draw(as_text("kind", kind), image).view(Picture)
         return picture
@@ -110,12 +120,14 @@ class Segmentation:
         return self.plot()._repr_png_()
 
     def _to_native(self) -> _native.Segmentation:
-        facts = ("model", "precision", "input_size", "timing_ms", "prompts")
+        facts: tuple[str, ...] = ("model", "precision", "input_size", "timing_ms", "prompts")
+        facts += ("presence", "truncated", "threshold", "warnings")
         heading = {name: getattr(self, name) for name in facts} | {"revision": self.revision or ""}
         return _native.Segmentation(
             json.dumps(heading),
             as_dense(self.masks, np.bool_),
             as_dense(self.scores, np.float32),
+            as_dense(np.reshape(self.boxes, (-1, 4)), np.float32),
             as_dense(self.prompt_indices, np.int64),
             None if self.logits is None else as_dense(self.logits, np.float32),
         )
@@ -149,4 +161,8 @@ def segmentation_from(
         precision=body["precision"],
         input_size=body["input_size"],
         timing_ms=body["timing_ms"],
+        presence=tuple(result.get("presence") for result in results),
+        truncated=tuple("truncated" in result for result in results),
+        threshold=body.get("threshold"),
+        warnings=tuple(body.get("warnings", ())),
     )

@@ -29,6 +29,14 @@ struct Access {
   static EmbeddedImage publish(const Sam& sam, const Image& image,
                                std::shared_ptr<const ImageEmbedding> features);
 
+  static Sam sam_of(std::shared_ptr<ReadySam> ready);
+  static Matches matches(Segmentation segmentation) { return Matches(std::move(segmentation)); }
+  static Sam3Image for_phrases(EmbeddedImage image) { return Sam3Image(std::move(image)); }
+  static const tapetum::Segmentation& open(const Segmentation& segmentation);
+  static const std::shared_ptr<const void>& open(const EmbeddedImage& image) {
+    return image.embedding_;
+  }
+
   /// What a public object hides. Throws InputError if it has been moved from.
   template <class T>
   static const T& hidden(const std::shared_ptr<const void>& pointer) {

@@ -45,15 +45,41 @@ tapetum::SegmentOptions engine_options(const SegmentOptions& options) {
   return {options.candidates, options.return_logits, Access::open(options.cancellation)};
 }
 
-/// `subject` is the engine's form of `image`, or its embedding.
-template <class Subject>
-Segmentation segment_with(const Sam& sam, const Subject& subject, const Image& image,
-                          const std::vector<Prompt>& prompts, const SegmentOptions& options) {
+std::vector<tapetum::Prompt> engine_prompts(const std::vector<Phrase>& phrases) {
+  std::vector<tapetum::Prompt> converted;
+  for (const Phrase& given : phrases) {
+    tapetum::Phrase phrase{given.text, {}, given.threshold};
+    for (const auto& [box, label] : given.examples) {
+      if (label != 0 && label != 1) {
+        fail<InputError>("an example's label must be 1 (find) or 0 (leave out), not {}", label);
+      }
+      phrase.examples.push_back({{box.x0, box.y0, box.x1, box.y1}, label == 1});
+    }
+    converted.push_back({.phrase = std::move(phrase)});
+  }
+  return converted;
+}
+
+tapetum::SegmentOptions engine_options(const FindOptions& options) {
+  return {.return_logits = options.return_logits,
+          .cancellation = Access::open(options.cancellation),
+          .threshold = options.threshold,
+          .max_instances = options.max_instances,
+          .dedupe_iou = options.dedupe_iou};
+}
+
+/// `features` is the embedding of `image`, or null.
+template <class Asked, class Options>
+Segmentation segment_with(const Sam& sam, const ImageEmbedding* features, const Image& image,
+                          const std::vector<Asked>& asked, const Options& given) {
   const auto engine = engine_of(sam);
-  if (prompts.empty())
-    return Access::publish(engine->nothing_in(Access::open(image).size()), image);
-  return Access::publish(
-      engine->sam().segment(subject, engine_prompts(prompts), engine_options(options)), image);
+  const tapetum::Image& pixels = Access::open(image);
+  if (asked.empty()) return Access::publish(engine->nothing_in(pixels.size()), image);
+  const std::vector<tapetum::Prompt> prompts = engine_prompts(asked);
+  const tapetum::SegmentOptions options = engine_options(given);
+  return Access::publish(features != nullptr ? engine->sam().segment(*features, prompts, options)
+                                             : engine->segment(pixels, prompts, options),
+                         image);
 }
 
 }  // namespace
@@ -63,12 +89,14 @@ Segmentation Access::publish(tapetum::Segmentation segmentation, const Image& im
   Segmentation published;
   published.answer_ = answer;
   const std::vector<PromptResult>& results = answer->segmentation.results;
+  const MaskStack stack = stack_masks(answer->segmentation);
   for (size_t i = 0; i < results.size(); ++i) {
     for (const auto& [score, mask, box, area, logits] : results[i].instances) {
-      published.instances_.push_back(
-          {i, score, Box{box.x0, box.y0, box.x1, box.y1}, area,
-           tensor(tapetum::DType::kBool, {mask.height, mask.width}, mask.pixels.data(), answer),
-           publish(logits)});
+      const size_t start = published.instances_.size() * mask.height * mask.width;
+      published.instances_.push_back({i, score, Box{box.x0, box.y0, box.x1, box.y1}, area,
+                                      tensor(tapetum::DType::kBool, {mask.height, mask.width},
+                                             stack.pixels.get() + start, stack.pixels),
+                                      publish(logits)});
     }
   }
   return published;
@@ -80,6 +108,16 @@ EmbeddedImage Access::publish(const Sam& sam, const Image& image,
   published.embedding_ =
       std::make_shared<const Embedding>(Embedding{sam, image, std::move(features)});
   return published;
+}
+
+Sam Access::sam_of(std::shared_ptr<ReadySam> ready) {
+  Sam sam;
+  adopt(sam, std::move(ready));
+  return sam;
+}
+
+const tapetum::Segmentation& Access::open(const Segmentation& segmentation) {
+  return hidden<Answer>(segmentation.answer_).segmentation;
 }
 
 Image Segmentation::plot(std::string_view kind) const try {
@@ -104,14 +142,13 @@ std::string Segmentation::to_coco(int64_t image_id, int64_t category_id) const {
 Segmentation EmbeddedImage::operator()(const std::vector<Prompt>& prompts,
                                        const SegmentOptions& options) const try {
   const auto& [sam, image, features] = Access::hidden<Embedding>(embedding_);
-  return segment_with(sam, *features, image, prompts, options);
+  return segment_with(sam, features.get(), image, prompts, options);
 } catch (...) {
   rethrow_publicly();
 }
 
 Sam Sam::from_pretrained(const std::string& model_id, const LoadOptions& options) try {
-  Sam sam;
-  Access::adopt(sam, std::make_shared<ReadySam>(request_for(model_id, options)));
+  Sam sam = Access::sam_of(std::make_shared<ReadySam>(request_for(model_id, options)));
   if (options.warmup) sam.warmup(options.cancellation);
   return sam;
 } catch (...) {
@@ -120,16 +157,56 @@ Sam Sam::from_pretrained(const std::string& model_id, const LoadOptions& options
 
 Segmentation Sam::operator()(const Image& image, const std::vector<Prompt>& prompts,
                              const SegmentOptions& options) const try {
-  return segment_with(*this, Access::open(image), image, prompts, options);
+  return segment_with(*this, nullptr, image, prompts, options);
 } catch (...) {
   rethrow_publicly();
 }
 
 EmbeddedImage Sam::embed(const Image& image, const Cancellation& cancellation) const try {
-  return Access::publish(
-      *this, image, engine_of(*this)->sam().embed(Access::open(image), Access::open(cancellation)));
+  return Access::publish(*this, image,
+                         engine_of(*this)->embed(Access::open(image), Access::open(cancellation)));
 } catch (...) {
   rethrow_publicly();
+}
+
+std::vector<float> Matches::presence() const {
+  std::vector<float> each;
+  for (const auto& result : Access::open(*this).results) each.push_back(result.presence.value());
+  return each;
+}
+
+std::vector<bool> Matches::truncated() const {
+  std::vector<bool> each;
+  for (const auto& result : Access::open(*this).results) each.push_back(result.truncated);
+  return each;
+}
+
+std::vector<std::string> Matches::warnings() const { return Access::open(*this).warnings; }
+
+Matches Sam3Image::find(const std::vector<Phrase>& phrases, const FindOptions& options) const try {
+  const auto& [sam, image, features] = Access::hidden<Embedding>(Access::open(*this));
+  return Access::matches(segment_with(sam, features.get(), image, phrases, options));
+} catch (...) {
+  rethrow_publicly();
+}
+
+Sam3 Sam3::from_pretrained(const std::string& model_id, const LoadOptions& options) try {
+  Sam3 sam(Access::sam_of(std::make_shared<ReadySam3>(request_for(model_id, options))));
+  if (options.warmup) sam.warmup(options.cancellation);
+  return sam;
+} catch (...) {
+  rethrow_publicly();
+}
+
+Matches Sam3::find(const Image& image, const std::vector<Phrase>& phrases,
+                   const FindOptions& options) const try {
+  return Access::matches(segment_with(*this, nullptr, image, phrases, options));
+} catch (...) {
+  rethrow_publicly();
+}
+
+Sam3Image Sam3::embed(const Image& image, const Cancellation& cancellation) const {
+  return Access::for_phrases(Sam::embed(image, cancellation));
 }
 
 }  // namespace tapetum::v1

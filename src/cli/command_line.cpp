@@ -34,12 +34,14 @@ Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 model not loaded, 4 infere
 
 constexpr const char* kSegmentExamples =
     R"(Coordinates are pixels of the upright image, from its top left. All points, with at most one box,
-describe one object; several boxes are several objects.
+describe one object; several boxes are several objects. Each --text finds all that it names, and
+makes facebook/sam3 the default model.
 
 Examples:
   tapetum segment cat.jpg --point 220,150 -o mask.png
   tapetum segment cat.jpg --point 220,150 --point 20,20,0 --draw cutout -o cat.png
   tapetum segment street.jpg --box 10,40,200,300 --box 250,60,420,310 --json
+  tapetum segment street.jpg --text car --text bicycle -o found.png
   tapetum segment frames/*.jpg --prompts objects.json -o 'out/{stem}.png' -o all.jsonl)";
 
 constexpr const char* kConfigExamples = R"(Examples:
@@ -328,23 +330,48 @@ class CommandLine {
     add_text(command, "--point", "X,Y[,0|1]", prompts.points,
              "A pixel on the object or, with 0, off it");
     add_text(command, "--box", "X0,Y0,X1,Y1", prompts.boxes, "A box around an object");
+    add_text(command, "--text", "PHRASE", prompts.texts, "A short noun phrase, such as 'red car'");
+    add_text(command, "--example-box", "X0,Y0,X1,Y1[,0]", prompts.example_boxes,
+             "Find things like this one or, with 0, leave them out");
     add_text(command, "--prompts", "FILE.json", prompts.prompts_file,
-             R"(A list of {"points", "labels", "box"}, one for each object)");
+             R"(A list of {"points", "labels", "box"} or of phrases)");
+  }
+
+  static void add_match_flags(CLI::App& command, SegmentOptions& options) {
+    const auto add_fraction = [&](const std::string& name, auto& target, const std::string& help) {
+      const auto parse = [name, &target](const std::string& text) {
+        const std::optional<double> number = parse_number(text);
+        if (!number) fail<InputError>("{} must be a number, not {}", name, quote(text));
+        check_fraction(name, *number);
+        target = static_cast<float>(*number);
+      };
+      add_parsed(command, name, "0..1", parse, help);
+    };
+    add_fraction("--threshold", options.threshold, "The score that a match must pass; 0.5");
+    add_integer(command, "--max-instances", options.max_instances, "For each prompt; 50");
+    add_fraction("--dedupe-iou", options.dedupe_iou,
+                 "Of two phrases' masks that overlap more, keep the better");
+    add_integer(command, "--input-size", options.input_size,
+                "Refuse a model that sees another size");
   }
 
   void add_segment() {
-    CLI::App& command = add_command("segment", "Masks from clicks and boxes", kSegmentExamples);
+    CLI::App& command =
+        add_command("segment", "Masks from clicks, boxes and phrases", kSegmentExamples);
     add_text(command, "IMAGE", "", segment_.images, "JPEG, PNG, WebP, TIFF or BMP")->required();
     add_prompt_flags(command, segment_.prompts);
     add_text(command, "--mask-input", "RESULT.json", segment_.prompts.mask_input_file,
              "Refine a result that was saved with --return-logits");
+    add_match_flags(command, segment_.options);
     add_engine_flags(command);
     add_output_flags(command, ".png, .jpg, .webp, .json, .jsonl, a folder or a {stem} pattern");
     add_text(command, "--draw", "KIND", segment_.draw, "overlay (the default), cutout or mask");
     add_text(command, "--mask-format", "NAME", segment_.mask_format,
              "In JSON: rle (the default), png, polygon or none");
-    command.add_flag("--candidates", segment_.candidates, "All the model's masks, best first");
-    command.add_flag("--return-logits", segment_.return_logits, "Keep what --mask-input needs");
+    command.add_flag("--candidates", segment_.options.candidates,
+                     "All the model's masks, best first");
+    command.add_flag("--return-logits", segment_.options.return_logits,
+                     "Keep what --mask-input needs");
     command.callback([this] { code_ = run_segment(segment_, common_, console_); });
   }
 

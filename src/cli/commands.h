@@ -7,6 +7,7 @@
 #include "cli/exit_code.h"
 #include "cli/prompt_arguments.h"
 #include "models/common/model.h"
+#include "models/sam/sam.h"
 #include "toolchain/perf.h"
 
 /// What each command does once its arguments are parsed. Failures are thrown.
@@ -22,8 +23,7 @@ struct CommonArguments {
 struct SegmentArguments {
   std::vector<std::string> images;
   PromptArguments prompts;
-  bool candidates = false;
-  bool return_logits = false;
+  SegmentOptions options;
   std::string mask_format = "rle";
   /// Empty unless it was asked for.
   std::string draw;

@@ -29,40 +29,80 @@ Click parse_point(const std::string& text) {
   return {coordinate(numbers[0]), coordinate(numbers[1]), label == 1};
 }
 
+Box box_from(const std::vector<double>& numbers) {
+  return {coordinate(numbers[0]), coordinate(numbers[1]), coordinate(numbers[2]),
+          coordinate(numbers[3])};
+}
+
 Box parse_box(const std::string& text) {
   const std::vector<double> numbers = parse_numbers(text);
   if (numbers.size() != 4) {
     fail<InputError>("--box {} must be LEFT,TOP,RIGHT,BOTTOM in pixels, as in 40,30,400,280",
                      quote(text));
   }
-  return {coordinate(numbers[0]), coordinate(numbers[1]), coordinate(numbers[2]),
-          coordinate(numbers[3])};
+  return box_from(numbers);
 }
 
-std::vector<Prompt> prompts_from_flags(const PromptArguments& arguments) {
+Example parse_example(const std::string& text) {
+  const std::vector<double> numbers = parse_numbers(text);
+  const double label = numbers.size() == 5 ? numbers[4] : 1;
+  if ((numbers.size() != 4 && numbers.size() != 5) || (label != 0 && label != 1)) {
+    fail<InputError>(
+        "--example-box {} must be LEFT,TOP,RIGHT,BOTTOM in pixels, and then 0 for a thing to leave "
+        "out, as in 40,30,400,280,0",
+        quote(text));
+  }
+  return {box_from(numbers), label == 1};
+}
+
+std::vector<Prompt> phrases_from_flags(const PromptArguments& arguments) {
+  if (!arguments.example_boxes.empty() && arguments.texts.size() > 1) {
+    fail<InputError>(
+        "--example-box goes with one --text, but there are {}; say in a --prompts file which "
+        "examples go with which text",
+        arguments.texts.size());
+  }
+  std::vector<Prompt> prompts;
+  for (const std::string& text : arguments.texts) prompts.push_back({.phrase = Phrase{text}});
+  for (const std::string& box : arguments.example_boxes) {
+    if (prompts.empty()) prompts.push_back({.phrase = Phrase{}});
+    prompts[0].phrase->examples.push_back(parse_example(box));
+  }
+  return prompts;
+}
+
+std::vector<Prompt> objects_from_flags(const PromptArguments& arguments) {
   if (!arguments.points.empty() && arguments.boxes.size() > 1) {
     fail<InputError>(
         "--point describes one object, but there are {} boxes; give one --box, or say in a "
         "--prompts file which points go with which box",
         arguments.boxes.size());
   }
-  std::vector<Prompt> prompts(std::max<size_t>(arguments.boxes.size(), 1));
+  std::vector<Prompt> prompts(
+      std::max<size_t>(arguments.boxes.size(), arguments.points.empty() ? 0 : 1));
   for (size_t i = 0; i < arguments.boxes.size(); ++i)
     prompts[i].box = parse_box(arguments.boxes[i]);
   for (const std::string& point : arguments.points) prompts[0].points.push_back(parse_point(point));
-  check_prompts(prompts);
   return prompts;
 }
 
 std::vector<Prompt> read_prompts(const PromptArguments& arguments) {
-  const bool has_flags = !arguments.points.empty() || !arguments.boxes.empty();
+  std::vector<Prompt> prompts = objects_from_flags(arguments);
+  for (Prompt& phrase : phrases_from_flags(arguments)) prompts.push_back(std::move(phrase));
   const std::string& file = arguments.prompts_file;
-  if (has_flags && !file.empty()) {
-    fail<InputError>("--prompts cannot be mixed with --point or --box; put them all in the file");
+  if (!prompts.empty() && !file.empty()) {
+    fail<InputError>(
+        "--prompts cannot be mixed with --point or --box, or with --text; put them all in the "
+        "file");
   }
-  if (has_flags) return prompts_from_flags(arguments);
+  if (!prompts.empty()) {
+    check_prompts(prompts);
+    return prompts;
+  }
   if (file.empty()) {
-    fail<InputError>("say what to segment: --point X,Y, --box X0,Y0,X1,Y1 or --prompts FILE.json");
+    fail<InputError>(
+        "say what to segment: --point X,Y, --box X0,Y0,X1,Y1, --text PHRASE or --prompts "
+        "FILE.json");
   }
   return prompts_from_json(read_json_file(file), quote(file));
 }
@@ -98,6 +138,9 @@ Prompting refine(const std::vector<Prompt>& prompts, const std::string& file) {
 Prompting read_prompting(const PromptArguments& arguments) {
   std::vector<Prompt> prompts = read_prompts(arguments);
   if (arguments.mask_input_file.empty()) return {std::move(prompts)};
+  if (count_phrases(prompts) > 0) {
+    fail<InputError>("--mask-input refines an object with points or a box, and not with text");
+  }
   return refine(prompts, arguments.mask_input_file);
 }
 

@@ -12,6 +12,8 @@ namespace tapetum::cli {
 struct PromptArguments {
   std::vector<std::string> points;
   std::vector<std::string> boxes;
+  std::vector<std::string> texts;
+  std::vector<std::string> example_boxes;
   std::string prompts_file;
   std::string mask_input_file;
 };

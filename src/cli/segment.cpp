@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <utility>
 
 #include "base/text.h"
 #include "cli/commands.h"
@@ -8,6 +9,7 @@
 #include "cli/summaries.h"
 #include "media/decode.h"
 #include "media/encode.h"
+#include "models/catalog/load_sam.h"
 #include "models/sam/drawing.h"
 #include "models/sam/sam.h"
 
@@ -55,6 +57,7 @@ class SegmentCommand {
                                         : parse_drawing("--draw", arguments.draw)),
         prompting_(read_prompting(arguments.prompts)),
         destinations_(plan_outputs(arguments, common, drawing_)) {
+    arguments.options.check();
     if (prompting_.earlier && arguments.images.size() > 1) {
       fail<InputError>("--mask-input refines the masks of one image; give only that image");
     }
@@ -85,9 +88,13 @@ class SegmentCommand {
     const double decode_ms = decoding.elapsed_ms();
     const Sam& sam = model();
     console_.status("Segmenting " + printable(source));
-    Segmentation result =
-        sam.segment(image, prompting_.prompts,
-                    {arguments_.candidates, arguments_.return_logits, console_.cancellation()});
+    SegmentOptions options = arguments_.options;
+    options.cancellation = console_.cancellation();
+    Segmentation result = sam.segment(image, prompting_.prompts, options);
+    // They are about the prompts, so every image has the same.
+    if (!std::exchange(warned_, true)) {
+      for (const std::string& warning : result.warnings) console_.warn(warning);
+    }
     result.timing.decode = decode_ms;
     deliver(source, image, result);
     return true;
@@ -109,7 +116,7 @@ class SegmentCommand {
   const Sam& model() {
     if (sam_) return *sam_;
     console_.status("Loading the model");
-    const Sam& sam = sam_.emplace(Sam::from_pretrained(common_.model));
+    const Sam& sam = sam_.emplace(load_sam(common_.model, prompting_.prompts));
     if (prompting_.earlier && prompting_.earlier->model != sam.identity().name) {
       console_.warn(fmt::format("--mask-input came from {}, whose logits may not suit {}",
                                 quote(prompting_.earlier->model), quote(sam.identity().name)));
@@ -154,6 +161,7 @@ class SegmentCommand {
   Prompting prompting_;
   std::vector<Destination> destinations_;
   std::optional<Sam> sam_;
+  bool warned_ = false;
 };
 
 }  // namespace

@@ -67,21 +67,28 @@ std::string summarise_segmentation(const std::string& source, const Segmentation
                                    std::span<const std::string> saved_files) {
   std::vector<Row> rows = {{"object", "score", "pixels", "of image", "box"}};
   const double image_area = static_cast<double>(segmentation.width) * segmentation.height;
+  std::string remarks;
   for (size_t i = 0; i < segmentation.results.size(); ++i) {
-    for (const Instance& instance : segmentation.results[i].instances) {
+    const PromptResult& result = segmentation.results[i];
+    const std::optional<Phrase>& phrase = result.prompt.phrase;
+    const std::string name = phrase && phrase->text ? quote(*phrase->text) : std::to_string(i + 1);
+    if (result.presence && result.instances.empty()) {
+      remarks += fmt::format("  {}: nothing found (presence {:.3f})\n", name, *result.presence);
+    }
+    if (result.truncated) remarks += fmt::format("  {}: more than --max-instances\n", name);
+    for (const Instance& instance : result.instances) {
       const Box& box = instance.box;
-      rows.push_back({std::to_string(i + 1), fmt::format("{:.3f}", instance.score),
-                      std::to_string(instance.area),
+      rows.push_back({name, fmt::format("{:.3f}", instance.score), std::to_string(instance.area),
                       fmt::format("{:.1f}%", 100 * static_cast<double>(instance.area) / image_area),
-                      fmt::format("{:g},{:g},{:g},{:g}", box.x0, box.y0, box.x1, box.y1)});
+                      fmt::format("{:.0f},{:.0f},{:.0f},{:.0f}", box.x0, box.y0, box.x1, box.y1)});
     }
   }
   const ModelIdentity& model = segmentation.model;
-  std::string text = fmt::format("{} ({}x{}): {:.0f} ms with {}{}{}, {}\n{}", printable(source),
-                                 segmentation.width, segmentation.height,
-                                 segmentation.timing.total(), printable(model.name),
-                                 model.revision.empty() ? "" : "@", model.revision.substr(0, 7),
-                                 name_of(model.precision), format_table(rows, ">>>><", "  "));
+  std::string text = fmt::format(
+      "{} ({}x{}): {:.0f} ms with {}{}{}, {}\n{}", printable(source), segmentation.width,
+      segmentation.height, segmentation.timing.total(), printable(model.name),
+      model.revision.empty() ? "" : "@", model.revision.substr(0, 7), name_of(model.precision),
+      (rows.size() > 1 ? format_table(rows, ">>>><", "  ") : "") + remarks);
   for (const std::string& file : saved_files) text += fmt::format("  -> {}\n", printable(file));
   return text;
 }

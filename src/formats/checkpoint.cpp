@@ -40,6 +40,30 @@ TensorsByShard read_index(const fs::path& path) {
   return shards;
 }
 
+class Replacement final : public TensorFile {
+ public:
+  Replacement(std::shared_ptr<const TensorFile> original, NamedTensors tensors)
+      : original_(std::move(original)), tensors_(std::move(tensors)) {}
+
+  std::string_view format() const override { return original_->format(); }
+  const fs::path& path() const override { return original_->path(); }
+  const Metadata& metadata() const override { return original_->metadata(); }
+  bool contains(std::string_view name) const override { return tensors_.contains(name); }
+  Tensor tensor(std::string_view name) const override { return tensors_.at(std::string(name)); }
+
+  std::vector<StoredTensor> contents() const override {
+    std::vector<StoredTensor> listed;
+    for (const auto& [name, held] : tensors_) {
+      listed.push_back({name, std::string(name_of(held.dtype())), held.shape(), held.byte_size()});
+    }
+    return listed;
+  }
+
+ private:
+  std::shared_ptr<const TensorFile> original_;
+  NamedTensors tensors_;
+};
+
 std::shared_ptr<const TensorFile> open_tensor_file(const fs::path& path) {
   if (is_pytorch_file(path)) return open_pytorch_archive(path);
   return std::make_shared<const SafetensorsFile>(path);
@@ -87,6 +111,14 @@ std::vector<StoredTensor> Checkpoint::contents() const {
   }
   std::ranges::sort(contents, {}, &StoredTensor::name);
   return contents;
+}
+
+Checkpoint Checkpoint::replaced_by(NamedTensors tensors) const {
+  Checkpoint checkpoint(path_);
+  for (const auto& [name, tensor] : tensors) checkpoint.file_of_.emplace(name, 0);
+  checkpoint.files_.push_back(
+      std::make_shared<const Replacement>(files_.at(0), std::move(tensors)));
+  return checkpoint;
 }
 
 Tensor Checkpoint::tensor(std::string_view name) const {

@@ -47,6 +47,9 @@ class Checkpoint {
   /// In the type that it was stored in, and without a copy. It may outlive the checkpoint.
   Tensor tensor(std::string_view name) const;
 
+  /// Other tensors, such as its own under new names, that messages still blame on its file.
+  Checkpoint replaced_by(NamedTensors tensors) const;
+
  private:
   explicit Checkpoint(std::filesystem::path path) : path_(std::move(path)) {}
   static Checkpoint open_whole(const std::filesystem::path& path);

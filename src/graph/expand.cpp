@@ -155,6 +155,29 @@ Value convolve_sparsely(const std::vector<Value>& in, const Operation& operation
   return in[2] ? op::add(product, in[2]) : product;
 }
 
+Value rotate(const Value& x, const Value& cosines, const Value& sines) {
+  const Value heads = reshape(x, {0, Sizes::of(cosines, 0), -1, Sizes::of(cosines, 1)});
+  const Value pairs = op::reshape(heads, {0, 0, 0, -1, 2});
+  const Value swapped = op::reshape(
+      op::concat({op::slice(pairs, 4, 1, 2), op::slice(pairs, 4, 0, 1)}, 4), {0, 0, 0, -1});
+  return reshape(
+      op::add(op::mul(heads, op::unsqueeze(cosines, 1)), op::mul(swapped, op::unsqueeze(sines, 1))),
+      {Sizes::of(x, 0, x.rank())});
+}
+
+/// As PyTorch exports it: each group is one instance.
+Value normalise_groups(const std::vector<Value>& in, const Operation& operation) {
+  const int64_t groups = operation.attributes.get<int64_t>("num_groups");
+  const auto each = [&](float number) {
+    return Value::constant(Tensor::vector(std::vector(groups, number)));
+  };
+  const Value image = channels_first(in[0]);
+  const Value normal =
+      make_node("InstanceNormalization", {op::reshape(image, {0, groups, -1}), each(1), each(0)},
+                {{"epsilon", operation.attributes.get<float>("epsilon")}}, operation.name);
+  return op::add(op::mul(channels_last(reshape(normal, {Sizes::of(image, 0, 4)})), in[1]), in[2]);
+}
+
 Value expand_operation(const Operation& operation, std::vector<Value> in) {
   const std::string_view name = operation.op->name;
   const Attributes& attributes = operation.attributes;
@@ -174,6 +197,8 @@ Value expand_operation(const Operation& operation, std::vector<Value> in) {
   if (name == fused::kMaxPool) {
     return channels_last(make_node("MaxPool", {channels_first(in[0])}, attributes, operation.name));
   }
+  if (name == fused::kRotary) return rotate(in[0], in[1], in[2]);
+  if (name == fused::kGroupNorm) return normalise_groups(in, operation);
   if (name == fused::kWindowPartition)
     return partition(in[0], attributes.get<Ints>("window"), in[1]);
   if (name == fused::kWindowMerge) {

@@ -74,7 +74,7 @@ int64_t count_positive(const Plane& plane, const TileAxis& across, const TileAxi
 }
 
 void interpolate_tile(const Plane& plane, const TileAxis& across, const TileAxis& down,
-                      Mask& mask) {
+                      Mask& band) {
   const size_t width = across.taps.size();
   std::vector<std::array<float, kTileSide>> widened(down.count);
   for (int y = 0; y < down.count; ++y) {
@@ -89,20 +89,22 @@ void interpolate_tile(const Plane& plane, const TileAxis& across, const TileAxis
       const auto& row = widened[tap.index - down.first];
       for (int x = 0; x < kTileSide; ++x) sums[x] += tap.weight * row[x];
     }
-    uint8_t* out = mask.row(down.start + y) + across.start;
+    uint8_t* out = band.row(y) + across.start;
     for (size_t x = 0; x < width; ++x) out[x] = sums[x] > 0 ? 1 : 0;
   }
 }
 
-void draw_tile(const Plane& plane, const TileAxis& across, const TileAxis& down, Mask& mask) {
+/// `band` is the blank rows of `down`. False if the tile leaves them so.
+bool draw_tile(const Plane& plane, const TileAxis& across, const TileAxis& down, Mask& band) {
   const int64_t positive = count_positive(plane, across, down);
   if (positive == int64_t{across.count} * down.count) {
     for (size_t y = 0; y < down.taps.size(); ++y) {
-      std::fill_n(mask.row(down.start + y) + across.start, across.taps.size(), 1);
+      std::fill_n(band.row(y) + across.start, across.taps.size(), 1);
     }
   } else if (positive > 0) {
-    interpolate_tile(plane, across, down, mask);
+    interpolate_tile(plane, across, down, band);
   }
+  return positive > 0;
 }
 
 /// Without padding, the first step is made one that changes nothing.
@@ -129,20 +131,35 @@ void validate(const MaskGeometry& geometry, size_t logit_count) {
 
 }  // namespace
 
-Mask mask_from_logits(std::span<const float> logits, const MaskGeometry& geometry,
-                      const Workers& workers) {
+CompactMask mask_from_logits(std::span<const float> logits, const MaskGeometry& geometry,
+                             const Workers& workers) {
   const MaskGeometry steps = in_two_steps(geometry);
   validate(steps, logits.size());
-  Mask mask = Mask::blank(steps.image);
+  const Size size = checked_size(steps.image.width, steps.image.height);
   const std::vector<Taps> columns =
-      axis_taps(steps.logits.width, steps.input.width, steps.content.width, mask.width);
+      axis_taps(steps.logits.width, steps.input.width, steps.content.width, size.width);
   const std::vector<Taps> rows =
-      axis_taps(steps.logits.height, steps.input.height, steps.content.height, mask.height);
+      axis_taps(steps.logits.height, steps.input.height, steps.content.height, size.height);
   const Plane plane{logits.data(), steps.logits.width};
-  workers.for_each(ceil_div(mask.height, kTileSide), [&](int64_t band, int /*seat*/) {
-    const TileAxis down(rows, band * kTileSide);
-    for (int x = 0; x < mask.width; x += kTileSide) draw_tile(plane, {columns, x}, down, mask);
+
+  CompactMask mask{size.width, size.height};
+  std::vector<CompactMask> parts(ceil_div(size.height, kTileSide), mask);
+  std::vector<Mask> bands(workers.threads());
+  workers.for_each(std::ssize(parts), [&](int64_t part, int seat) {
+    const TileAxis down(rows, part * kTileSide);
+    Mask& band = bands[seat];
+    if (band.pixels.empty()) band = Mask::blank({size.width, kTileSide});
+    bool drawn = false;
+    for (int x = 0; x < size.width; x += kTileSide)
+      drawn |= draw_tile(plane, {columns, x}, down, band);
+    if (!drawn) return;
+    for (int y = 0; y < std::ssize(down.taps); ++y)
+      parts[part].add_row(down.start + y, band.row(y));
+    std::fill(band.pixels.begin(), band.pixels.end(), 0);
   });
+  for (const CompactMask& part : parts) {
+    mask.stretches.insert(mask.stretches.end(), part.stretches.begin(), part.stretches.end());
+  }
   return mask;
 }
 

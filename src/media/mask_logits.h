@@ -3,8 +3,8 @@
 #include <span>
 
 #include "base/workers.h"
+#include "media/compact_mask.h"
 #include "media/image.h"
-#include "media/mask.h"
 
 namespace tapetum {
 
@@ -23,7 +23,7 @@ struct MaskGeometry {
 /// Foreground is where the resized logit is above 0. Resizes are bilinear, with half-pixel centres
 /// and no antialiasing: straight to the image's size, or else to `input`, cropped to `content`,
 /// and then to the image's size.
-Mask mask_from_logits(std::span<const float> logits, const MaskGeometry& geometry,
-                      const Workers& workers);
+CompactMask mask_from_logits(std::span<const float> logits, const MaskGeometry& geometry,
+                             const Workers& workers);
 
 }  // namespace tapetum

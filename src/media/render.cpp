@@ -8,6 +8,7 @@
 
 #include "media/colour.h"
 #include "media/polygons.h"
+#include "media/space/lettering.h"
 #include "media/stroke.h"
 
 namespace tapetum {
@@ -37,11 +38,9 @@ float line_width(const Image& image) {
   return std::max(mean_side / 330, 1.4F);
 }
 
-void tint(Image& image, const Mask& mask, const Rgb& colour) {
-  uint8_t* pixel = image.pixels.data();
-  for (const uint8_t inside : mask.pixels) {
-    if (inside != 0) blend_pixel(pixel, colour, kTintOpacity);
-    pixel += 3;
+void tint(Image& image, const CompactMask& mask, const Rgb& colour) {
+  for (const auto& [y, begin, end] : mask.stretches) {
+    for (int x = begin; x < end; ++x) blend_pixel(image.row(y) + 3 * x, colour, kTintOpacity);
   }
 }
 
@@ -84,6 +83,17 @@ void draw_box(Image& image, const Box& box) {
   stroke(image, sides, {1.2F * width, kWhite});
 }
 
+void draw_caption(Image& image, const std::string& text, const Box& box, Rgb colour) {
+  const float height = std::max(5 * line_width(image), 9.0F);
+  const float width = text_width(text, height);
+  const float left = std::max(std::min(box.x0 + height, image.width - width - height), height);
+  const float middle = std::max(box.y0, height);
+  const std::array<Segment, 1> plate = {{{left, middle, left + width, middle}}};
+  blend_pixel(colour.data(), kBlack, 120);
+  stroke(image, plate, {1.9F * height, colour});
+  draw_text(image, text, left, middle - height / 2, height, kWhite);
+}
+
 /// A plus or a minus on a disc, so that colour is not all that tells them apart.
 void draw_point(Image& image, const PointMarker& point) {
   const float width = line_width(image);
@@ -118,12 +128,16 @@ Image render_cutout(const Image& image, const Mask& mask) {
   return cutout;
 }
 
-Image render_overlay(Image image, std::span<const Mask> masks, const Markers& markers) {
+Image render_overlay(Image image, std::span<const CompactMask> masks, const Markers& markers) {
   validate_rgb(image);
-  for (const Mask& mask : masks) expect_size(mask, image.size());
+  for (const CompactMask& mask : masks) expect_size({mask.width, mask.height}, image.size());
   for (size_t i = 0; i < masks.size(); ++i) tint(image, masks[i], mask_colour(i));
-  for (size_t i = 0; i < masks.size(); ++i) draw_outline(image, masks[i], mask_colour(i));
+  for (size_t i = 0; i < masks.size(); ++i) draw_outline(image, masks[i].dense(), mask_colour(i));
   for (const Box& box : markers.boxes) draw_box(image, box);
+  for (const auto& [mask, text] : markers.captions) {
+    if (masks[mask].stretches.empty()) continue;
+    draw_caption(image, text, bounding_box(masks[mask]), mask_colour(mask));
+  }
   for (const PointMarker& point : markers.points) draw_point(image, point);
   return image;
 }

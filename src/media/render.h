@@ -1,10 +1,11 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
+#include "media/compact_mask.h"
 #include "media/image.h"
-#include "media/mask.h"
 
 namespace tapetum {
 
@@ -15,10 +16,17 @@ struct PointMarker {
   bool positive = true;
 };
 
-/// The prompts to draw over the masks.
+/// Words at the top left of a mask, in its colour.
+struct Caption {
+  size_t mask = 0;
+  std::string text;
+};
+
+/// What to draw over the masks.
 struct Markers {
   std::vector<PointMarker> points;
   std::vector<Box> boxes;
+  std::vector<Caption> captions;
 };
 
 /// Grey: 255 inside the mask and 0 outside.
@@ -28,6 +36,6 @@ Image render_mask(const Mask& mask);
 Image render_cutout(const Image& image, const Mask& mask);
 
 /// The RGB image with each mask tinted and outlined in a colour of its own, and then the markers.
-Image render_overlay(Image image, std::span<const Mask> masks, const Markers& markers = {});
+Image render_overlay(Image image, std::span<const CompactMask> masks, const Markers& markers = {});
 
 }  // namespace tapetum

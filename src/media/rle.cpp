@@ -1,7 +1,6 @@
 #include "media/rle.h"
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 #include <limits>
 #include <numeric>
@@ -24,21 +23,28 @@ int64_t prediction(std::span<const uint32_t> earlier) {
   return earlier.size() > 2 ? earlier[earlier.size() - 2] : 0;
 }
 
-/// For each column, the rows that differ from the row above. Reads the mask in memory order.
-std::vector<std::vector<int>> changes_down_columns(const Mask& mask) {
-  constexpr int kStretch = 64;
-  std::vector<std::vector<int>> changes(mask.width);
-  for (int y = 1; y < mask.height; ++y) {
-    const uint8_t* above = mask.row(y - 1);
-    const uint8_t* row = mask.row(y);
-    for (int start = 0; start < mask.width; start += kStretch) {
-      const int end = std::min(start + kStretch, mask.width);
-      if (std::memcmp(above + start, row + start, end - start) == 0) continue;
-      for (int x = start; x < end; ++x) {
-        if (above[x] != row[x]) changes[x].push_back(y);
-      }
+/// Where the mask differs from the pixel above, as places in COCO's order. Background lies above
+/// the first row and below the last.
+std::vector<uint32_t> changes_down_columns(const CompactMask& mask) {
+  std::vector<uint32_t> changes;
+  std::vector<int> above;
+  std::vector<int> row;
+  std::vector<int> both;
+  auto next = mask.stretches.begin();
+  for (int y = 0; y <= mask.height; ++y) {
+    row.clear();
+    for (; next != mask.stretches.end() && next->y == y; ++next) {
+      row.insert(row.end(), {next->begin, next->end});
     }
+    // Between each pair of the two rows' edges, just one of the rows is foreground.
+    both.clear();
+    std::merge(above.begin(), above.end(), row.begin(), row.end(), std::back_inserter(both));
+    for (size_t i = 0; i < both.size(); i += 2) {
+      for (int x = both[i]; x < both[i + 1]; ++x) changes.push_back(x * mask.height + y);
+    }
+    std::swap(above, row);
   }
+  std::sort(changes.begin(), changes.end());
   return changes;
 }
 
@@ -61,22 +67,23 @@ int64_t read_number(std::string_view text, size_t& position) {
 
 }  // namespace
 
-std::vector<uint32_t> encode_rle(const Mask& mask) {
-  const std::vector<std::vector<int>> changes = changes_down_columns(mask);
-  std::vector<uint32_t> counts;
-  int64_t run_start = 0;
-  const auto end_run = [&](int64_t x, int y) {
-    counts.push_back(x * mask.height + y - run_start);
-    run_start += counts.back();
-  };
-  for (int x = 0; x < mask.width; ++x) {
-    const bool in_foreground = counts.size() % 2 == 1;
-    if ((mask.pixels[x] != 0) != in_foreground) end_run(x, 0);
-    for (const int y : changes[x]) end_run(x, y);
+std::vector<uint32_t> encode_rle(const CompactMask& mask) {
+  // Foreground that runs on from one column into the next changes twice in one place.
+  std::vector<uint32_t> ends;
+  for (const uint32_t place : changes_down_columns(mask)) {
+    if (!ends.empty() && ends.back() == place) {
+      ends.pop_back();
+    } else {
+      ends.push_back(place);
+    }
   }
-  end_run(mask.width, 0);
-  return counts;
+  const uint32_t pixels = mask.width * mask.height;
+  if (ends.empty() || ends.back() != pixels) ends.push_back(pixels);
+  std::adjacent_difference(ends.begin(), ends.end(), ends.begin());
+  return ends;
 }
+
+std::vector<uint32_t> encode_rle(const Mask& mask) { return encode_rle(CompactMask::of(mask)); }
 
 Mask decode_rle(std::span<const uint32_t> counts, Size size) {
   checked_size(size.width, size.height);

@@ -6,12 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include "media/mask.h"
+#include "media/compact_mask.h"
 
 namespace tapetum {
 
 /// COCO's run lengths: down each column in turn, background first, so the first may be 0.
 /// Note that COCO writes the size beside them as [height, width].
+std::vector<uint32_t> encode_rle(const CompactMask& mask);
 std::vector<uint32_t> encode_rle(const Mask& mask);
 /// Throws InputError unless the counts sum to the number of pixels.
 Mask decode_rle(std::span<const uint32_t> counts, Size size);

@@ -58,8 +58,8 @@ class MaskComparison {
   void score(const Sample& sample, const Mask& truth) {
     const Instance ours = ours_.best_candidate(*our_view_, sample.prompt, cancellation_);
     const Instance theirs = theirs_.best_candidate(*their_view_, sample.prompt, cancellation_);
-    our_accuracy_.add(ours.mask, truth);
-    their_accuracy_.add(theirs.mask, truth);
+    our_accuracy_.add(ours.mask.dense(), truth);
+    their_accuracy_.add(theirs.mask.dense(), truth);
     tally(ours, theirs, sample.object->image, sample.prompt);
   }
 
@@ -101,7 +101,7 @@ class MaskComparison {
     if (ours.logits.shape() == theirs.logits.shape()) {
       tensors_.add("chosen_logits", similarity(ours.logits, theirs.logits));
     }
-    const double overlap = agreement_.add(ours.mask, theirs.mask);
+    const double overlap = agreement_.add(ours.mask.dense(), theirs.mask.dense());
     if (count_++ > 0 && overlap >= worst_["mask_iou"].get<double>()) return;
     worst_ = {{"image", image}, {"prompt", to_json(prompt)}, {"mask_iou", overlap}};
     worst_runs_ = {last_runs(kEncoder)};

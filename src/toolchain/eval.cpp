@@ -19,7 +19,8 @@ Json evaluate(const ModelOptions& model, const SampleOptions& options) {
   samples.for_each([&](const Image& image) {
     return [&, embedding = loaded.sam.embed(image, cancellation)](const Sample& sample,
                                                                   const Mask& truth) {
-      overlap.add(loaded.best_candidate(*embedding, sample.prompt, cancellation).mask, truth);
+      overlap.add(loaded.best_candidate(*embedding, sample.prompt, cancellation).mask.dense(),
+                  truth);
     };
   });
 

@@ -6,6 +6,7 @@
 #include "media/encode.h"
 #include "models/sam/miniature.h"
 #include "models/sam/sam.h"
+#include "models/sam3/miniature.h"
 #include "support/errors.h"
 #include "support/sandbox.h"
 #include "tapetum/tapetum.h"
@@ -44,6 +45,24 @@ struct Library : testing::Test {
   Prompt box{.box = Box{2, 3, 25, 20}};
 };
 
+TEST_F(Library, Sam3FindsPhrasesAndTakesClicks) {
+  EXPECT_THAT([&] { Sam3::from_pretrained(model); }, Fails<ModelError>("is not SAM3"));
+  const Sam3 sam3 = Sam3::from_pretrained(test::write_miniature_sam3(folder / "sam3"));
+  const Matches found =
+      sam3.find(image, {"car", "far too long"}, {.threshold = 0, .max_instances = 2});
+  ASSERT_EQ(found.instances().size(), 4);
+  EXPECT_EQ(found.instances()[2].prompt_index, 1);
+  EXPECT_GT(found.presence().at(0), found.instances()[0].score);
+  EXPECT_THAT(found.truncated(), ElementsAre(true, true));
+  EXPECT_EQ(found.warnings().size(), 1);
+
+  const Sam3Image view = sam3.embed(image);
+  EXPECT_EQ(bytes_of(view.find({"car"}, {.threshold = 0}).instances()[1].mask),
+            bytes_of(found.instances()[1].mask));
+  EXPECT_EQ(view({click}).instances().size(), 1);
+  EXPECT_THAT([&] { view.find({""}); }, Fails<InputError>("is empty"));
+}
+
 TEST_F(Library, GivesTheEnginesMasks) {
   const std::vector<tapetum::Prompt> prompts = {{.points = {{10, 12, true}, {30, 5, false}}},
                                                 {.box = tapetum::Box{2, 3, 25, 20}}};
@@ -55,7 +74,7 @@ TEST_F(Library, GivesTheEnginesMasks) {
       const Instance& instance = out.instances()[i];
       const tapetum::Instance& truth = expected.results[i].instances[0];
       EXPECT_THAT(instance.mask.shape(), ElementsAre(kHeight, kWidth));
-      EXPECT_EQ(bytes_of(instance.mask), truth.mask.pixels);
+      EXPECT_EQ(bytes_of(instance.mask), truth.mask.dense().pixels);
       EXPECT_EQ(std::tie(instance.prompt_index, instance.score, instance.area, instance.box.x1),
                 std::tie(i, truth.score, truth.area, truth.box.x1));
       EXPECT_FALSE(instance.logits);

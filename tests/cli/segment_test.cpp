@@ -9,6 +9,7 @@
 #include "media/render.h"
 #include "media/rle.h"
 #include "models/sam/miniature.h"
+#include "models/sam3/miniature.h"
 #include "runtime/session.h"
 #include "support/sandbox.h"
 
@@ -154,6 +155,27 @@ TEST_F(Segment, RefinesASavedResult) {
   EXPECT_TRUE(refused(click({"--mask-input", saved}), 2, "--return-logits"));
 }
 
+TEST_F(Segment, FindsPhrasesBesideAClick) {
+  EXPECT_THAT(click({"--text", "car"}).err, HasSubstr("text prompts need SAM3"));
+  model = write_miniature_sam3(inputs / "sam3");
+  const Json found = results({"--text", "car", "--example-box", "1,2,30,20,0", "--point", "10,20",
+                              "--threshold", "0", "--max-instances", "2"});
+  EXPECT_EQ(found[0]["num_instances"], 1);
+  EXPECT_EQ(found[1]["prompt"]["example_labels"], Json::array({0}));
+  EXPECT_EQ(found[1]["num_instances"], 2);
+
+  const Outcome none = segment({photo, "--text", "a very long phrase", "--threshold", "1"});
+  EXPECT_EQ(none.code, 0);
+  EXPECT_THAT(none.out, HasSubstr("'a very long phrase': nothing found (presence"));
+  EXPECT_THAT(none.err, HasSubstr("reads only the first 6"));
+  for (const Arguments& bad : {Arguments{photo, "--text", " "},
+                               {photo, "--text", "car", "--threshold", "50"},
+                               {photo, "--text", "car", "--input-size", "512"},
+                               {photo, "--text", "a", "--text", "b", "--example-box", "1,1,5,5"}}) {
+    EXPECT_EQ(segment(bad).code, 2);
+  }
+}
+
 TEST_F(Segment, DrawsTheMaskThatItReports) {
   const auto counts = results({"--point", "10,20"})[0]["instances"][0]["mask_rle"]["counts"]
                           .get<std::vector<uint32_t>>();
@@ -161,7 +183,8 @@ TEST_F(Segment, DrawsTheMaskThatItReports) {
   const std::vector<std::pair<std::string, Image>> pictures = {
       {"mask", render_mask(mask)},
       {"cutout", render_cutout(photo_pixels(), mask)},
-      {"overlay", render_overlay(photo_pixels(), {&mask, 1}, {.points = {{10, 20}}})}};
+      {"overlay",
+       render_overlay(photo_pixels(), std::vector{CompactMask::of(mask)}, {.points = {{10, 20}}})}};
   for (const auto& [kind, expected] : pictures) {
     ASSERT_EQ(click({"--draw", kind, "-o", outputs / (kind + ".png")}).code, 0);
     EXPECT_EQ(contents(outputs / (kind + ".png")), encode_image(expected, ImageFormat::kPng));

@@ -37,6 +37,19 @@ TEST(Mask, Measures) {
   EXPECT_THAT([&] { iou(mask, Mask::blank({2, 8})); }, Fails<InputError>("4x4 pixels, not 2x8"));
 }
 
+TEST(CompactMask, MeasuresAsTheDenseOneDoes) {
+  for (const Mask& mask : assorted_masks()) {
+    const CompactMask compact = CompactMask::of(mask);
+    EXPECT_EQ(compact.dense(), mask);
+    EXPECT_EQ(area(compact), area(mask));
+    EXPECT_EQ(bounding_box(compact), bounding_box(mask));
+    Mask turned = mask;
+    std::reverse(turned.pixels.begin(), turned.pixels.end());
+    EXPECT_EQ(overlap(compact, CompactMask::of(turned)),
+              2 * area(mask) - area(unite(std::vector{mask, turned}, mask.size())));
+  }
+}
+
 TEST(Rle, RunsDownColumnsFromALeadingZero) {
   const Mask mask = mask_of({"##.", ".#."});
   EXPECT_THAT(encode_rle(mask), ElementsAre(0, 1, 1, 2, 2));
@@ -139,8 +152,8 @@ TEST(Render, MaskAndCutout) {
 
 TEST(Render, EachMaskHasItsOwnTintAndABrighterOutline) {
   const Size size = {400, 40};
-  std::vector<Mask> masks(10);
-  for (int i = 0; i < 10; ++i) masks[i] = square(size, 40 * i + 10, 10, 20);
+  std::vector<CompactMask> masks(10);
+  for (int i = 0; i < 10; ++i) masks[i] = CompactMask::of(square(size, 40 * i + 10, 10, 20));
   const Image overlay = render_overlay(Image::blank(size), masks);
   std::set<Rgb> tints;
   for (int x = 20; x < size.width; x += 40) {

@@ -120,11 +120,11 @@ TEST(MaskLogits, EqualOneResizeOrTwoWithACropBetween) {
   const Size input = {128, 112};
   const Plane upsampled = bilinear(logits, logits.size, input);
   for (const Size image : {Size{1, 1}, Size{9, 5}, Size{96, 64}, Size{40, 200}, Size{301, 259}}) {
-    expect_signs(mask_from_logits(logits.values, {logits.size, image}, Workers(3)),
+    expect_signs(mask_from_logits(logits.values, {logits.size, image}, Workers(3)).dense(),
                  bilinear(logits, logits.size, image));
     for (const Size content : {Size{128, 85}, Size{23, 112}, Size{128, 1}}) {
       expect_signs(
-          mask_from_logits(logits.values, {logits.size, image, input, content}, Workers(3)),
+          mask_from_logits(logits.values, {logits.size, image, input, content}, Workers(3)).dense(),
           bilinear(upsampled, content, image));
     }
   }

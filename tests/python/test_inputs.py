@@ -174,7 +174,7 @@ def test_a_detector_may_find_no_boxes(sam, pixels, query):
         ({**CLICK, "boxes": [[1, 1, 9, 9]] * 2}, "points describe one object"),
         ({**CLICK, "prompts": [CLICK]}, "prompts cannot be mixed"),
         ({"prompts": CLICK}, "prompts must be a list"),
-        ({"prompts": ["cat"]}, r"prompts\[0\]: text prompts need SAM3"),
+        ({"prompts": ["cat"]}, "text prompts need SAM3"),
         ({"prompts": [CLICK, {"boxes": 1}]}, r"prompts\[1\]: .*keys among"),
         ({"prompts": [{"box": [[1, 1, 9, 9]] * 2}]}, r"prompts\[0\]: box must be"),
         ({"prompts": [{}]}, r"prompts\[0\]: .*needs a point or a box"),

@@ -78,6 +78,13 @@ inline std::vector<FusedSample> fused_samples() {
   add("max_pool", [&](Sample& s) {
     return make_node(fused::kMaxPool, {any_image(s)}, sliding.with("kernel_shape", Ints{3, 2}));
   });
+  add("rotary", [&](Sample& s) {
+    return make_node(fused::kRotary, {image(s, 2, 3, 12), weight({6, 4}), weight({6, 4})});
+  });
+  add("group_norm", [&](Sample& s) {
+    return make_node(fused::kGroupNorm, {any_image(s), weight({8}), weight({8})},
+                     {{"num_groups", int64_t{2}}, {"epsilon", 1e-3F}});
+  });
   add("whole_windows", [&](Sample& s) { return op::window_partition(image(s, 4, 6, 3), 2); });
   add("padded_windows", [&](Sample& s) {
     return make_node(fused::kWindowPartition, {any_image(s), weight({8})},

@@ -78,7 +78,7 @@ TEST_F(Masks, EvalScoresTheCandidateThatTheModelPrefers) {
   const Prompt box = {.box = Box{3.5, 4, 20.5, 16}};
   const Segmentation answer =
       Sam::from_pretrained(model).segment(read_image(picture), {&box, 1}, {.candidates = true});
-  const double expected = iou(answer.results[0].instances[0].mask, rectangle(4, 4, 20, 16));
+  const double expected = iou(answer.results[0].instances[0].mask.dense(), rectangle(4, 4, 20, 16));
   ASSERT_GT(expected, 0);
   dataset.samples = 1;
   dataset.shuffle = false;

@@ -1,15 +1,17 @@
-// Writes two models for the tests in Python: FOLDER/miniature, a SAM 2 checkpoint, and
+// Writes models for the tests in Python: FOLDER/miniature, a SAM 2 checkpoint; FOLDER/sam3; and
 // FOLDER/point-only, an ONNX pair whose decoder takes no boxes.
 
 #include <iostream>
 
 #include "models/sam/miniature_pairs.h"
+#include "models/sam3/miniature.h"
 
 int main(int count, char** words) try {
   using namespace tapetum;
   if (count != 2) fail<InputError>("usage: write_miniatures FOLDER");
   const std::filesystem::path folder = words[1];
   test::write_miniature_sam(folder / "miniature");
+  test::write_miniature_sam3(folder / "sam3");
   test::transformers_pair(sam::Generation::kSam).write(folder / "point-only");
   return 0;
 } catch (const std::exception& error) {

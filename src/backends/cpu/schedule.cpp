@@ -69,7 +69,7 @@ std::unique_ptr<Kernel> lower_node(const Value& value, const Lowering& lowering)
   if (is_reshaping(value) || value.is("Shape")) return nullptr;
   if (!has_known_ranks(value.node())) return lower_to_reference(value, lowering);
   for (const auto lower : {lower_attention, lower_matmul, lower_transpose, lower_winograd,
-                           lower_sparse_conv, lower_scatter, lower_top_k}) {
+                           lower_sparse_conv, lower_scatter, lower_top_k, lower_group_norm}) {
     if (auto kernel = lower(value, lowering)) return kernel;
   }
   return lower_to_reference(value, lowering);

@@ -44,7 +44,7 @@ constexpr std::array<StorageType, 12> kStorageTypes = {{
 }};
 
 /// What training runs keep beside the weights.
-constexpr std::array<std::string_view, 17> kPlainData = {"collections.OrderedDict",
+constexpr std::array<std::string_view, 18> kPlainData = {"collections.OrderedDict",
                                                          "collections.defaultdict",
                                                          "collections.Counter",
                                                          "torch.Size",
@@ -57,6 +57,7 @@ constexpr std::array<std::string_view, 17> kPlainData = {"collections.OrderedDic
                                                          "numpy.core.multiarray._reconstruct",
                                                          "numpy._core.multiarray._reconstruct",
                                                          "__builtin__.set",
+                                                         "builtins.set",
                                                          "__builtin__.dict",
                                                          "__builtin__.list",
                                                          "builtins.dict",

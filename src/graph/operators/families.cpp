@@ -11,7 +11,7 @@ std::vector<Operator> every_family() {
         normalisation_family, padding_family,     pooling_family,     quantisation_family,
         reduction_family,     reshaping_family,   resize_family,      scattering_family,
         selection_family,     suppression_family, transformer_family, unary_family,
-        windows_family,       deformable_family}) {
+        windows_family,       deformable_family,  channels_family}) {
     for (const Operator& op : family()) all.push_back(op);
   }
   for (const Operator& op : sparse_family()) all.push_back(op);

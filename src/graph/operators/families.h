@@ -13,6 +13,7 @@ Family activation_family();
 Family attention_family();
 Family binary_family();
 Family blocks_family();
+Family channels_family();
 Family convolution_family();
 Family deformable_family();
 Family einsum_family();

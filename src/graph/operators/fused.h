@@ -15,6 +15,15 @@ inline constexpr std::string_view kConv = "tapetum.Conv";
 /// (image) -> image. Attributes as ONNX's MaxPool, all required: kernel_shape, strides, pads.
 inline constexpr std::string_view kMaxPool = "tapetum.MaxPool";
 
+/// (image, scale [channels], bias [channels]) -> image.
+/// Attributes as ONNX's GroupNormalization, both required: num_groups, epsilon.
+inline constexpr std::string_view kGroupNorm = "tapetum.GroupNorm";
+
+/// (x [batch, tokens..., heads * head width], cosines, sines) -> x * cosines + swapped * sines,
+/// where `swapped` is x with channels 2j and 2j + 1 exchanged. Both tables are [tokens, head width]
+/// and serve every head. To turn a pair by an angle, negate the first of its two sines.
+inline constexpr std::string_view kRotary = "tapetum.Rotary";
+
 /// (image, padding [channels]?) -> [batch * windows, window height, window width, channels], with
 /// windows in row-major order. Tokens past the right and bottom edges hold `padding`, or zeros.
 /// Attribute: window [height, width].

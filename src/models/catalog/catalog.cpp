@@ -7,12 +7,13 @@
 #include "models/common/service.h"
 #include "models/sam/family.h"
 #include "models/sam/sam.h"
+#include "models/sam3/family.h"
 
 namespace tapetum {
 namespace {
 
 /// A new model is registered here.
-std::vector<ModelFamily> families() { return {sam::family(), bevformer::family()}; }
+std::vector<ModelFamily> families() { return {sam::family(), sam3::family(), bevformer::family()}; }
 
 }  // namespace
 

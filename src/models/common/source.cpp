@@ -93,6 +93,12 @@ ModelConfig ModelSource::image_processor() {
   return {};
 }
 
+fs::path ModelSource::file(std::string_view name) {
+  fs::path path = repository_.file(name);
+  note(path);
+  return path;
+}
+
 Weights ModelSource::weights() {
   if (options_.random_weights) return Weights::generated();
   return weights(Checkpoint::from(repository_));

@@ -33,6 +33,8 @@ class ModelSource {
 
   /// The image processor's settings; all defaults if the model has none.
   ModelConfig image_processor();
+  /// Fetches a file, and counts it among files().
+  std::filesystem::path file(std::string_view name);
   /// The checkpoint, or generated weights if the options ask for those.
   Weights weights();
   /// The same, for a checkpoint that goes by another name.

@@ -192,24 +192,29 @@ Normalisation read_normalisation(const ModelConfig& processor, Normalisation col
   return colours;
 }
 
-Config read_config(const ModelConfig& file) {
+Config read_decoder_config(const ModelConfig& file, Generation generation, int64_t usual_size,
+                           int64_t usual_patch) {
   const ModelConfig prompt = file.section("prompt_encoder_config");
-  const ModelConfig vision = file.section("vision_config");
   Config config{};
-  config.generation = file.text("model_type", "") == "sam" ? Generation::kSam : Generation::kSam2;
-  config.input_size = prompt.side("image_size", 1024, kSides);
-  config.grid_size = config.input_size / prompt.side("patch_size", 16, kSides);
+  config.generation = generation;
+  config.input_size = prompt.side("image_size", usual_size, kSides);
+  config.grid_size = config.input_size / prompt.side("patch_size", usual_patch, kSides);
   prompt.require(config.grid_size > 0, "patch_size", "not exceed image_size");
   config.width = prompt.integer("hidden_size", 256, kWidths);
   prompt.require(config.width % 8 == 0, "hidden_size", "be a multiple of 8");
-
-  if (config.generation == Generation::kSam) {
-    config.image_encoder = read_vit(vision, config);
-  } else {
-    config.image_encoder = read_hiera(vision, config);
-  }
   config.prompt_encoder = read_prompt_encoder(prompt);
   config.mask_decoder = read_mask_decoder(file.section("mask_decoder_config"), config);
+  return config;
+}
+
+Config read_config(const ModelConfig& file) {
+  const bool first = file.text("model_type", "") == "sam";
+  Config config = read_decoder_config(file, first ? Generation::kSam : Generation::kSam2, 1024, 16);
+  if (first) {
+    config.image_encoder = read_vit(file.section("vision_config"), config);
+  } else {
+    config.image_encoder = read_hiera(file.section("vision_config"), config);
+  }
   return config;
 }
 

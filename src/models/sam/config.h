@@ -89,6 +89,9 @@ struct Config {
 
 /// Reads a config.json of transformers' SamModel, Sam2Model or Sam2VideoModel, with its defaults.
 Config read_config(const ModelConfig& file);
+/// All of that but the image encoder.
+Config read_decoder_config(const ModelConfig& file, Generation generation, int64_t usual_size,
+                           int64_t usual_patch);
 
 /// `image_processor` is what ModelSource gives under that name.
 Processing read_processing(const Config& config, const ModelConfig& image_processor);

@@ -1,9 +1,32 @@
 #include "models/sam/drawing.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "media/render.h"
 
 namespace tapetum {
+namespace {
+
+void add_matches(const PromptResult& result, std::vector<CompactMask>& masks, Markers& markers) {
+  constexpr size_t kLongestCaption = 24;
+  const Phrase& phrase = *result.prompt.phrase;
+  const std::string words = phrase.text.value_or("").substr(0, kLongestCaption);
+  // The lettering has only ASCII, and half a word would mislead.
+  const bool legible =
+      std::all_of(words.begin(), words.end(), [](char c) { return (c & 0x80) == 0; });
+  for (const Instance& instance : result.instances) {
+    const std::string caption = fmt::format("{} {:.2f}", legible ? words : "", instance.score);
+    markers.captions.push_back({masks.size(), std::string(trim(caption))});
+    masks.push_back(instance.mask);
+  }
+  for (const auto& [box, positive] : phrase.examples) {
+    markers.boxes.push_back(box);
+    markers.points.push_back({box.x1, box.y1, positive});
+  }
+}
+
+}  // namespace
 
 Drawing parse_drawing(std::string_view argument, std::string_view name) {
   const std::string word = to_lower(trim(name));
@@ -15,17 +38,23 @@ Drawing parse_drawing(std::string_view argument, std::string_view name) {
 }
 
 Image draw(Drawing drawing, const Image& image, const Segmentation& segmentation) {
-  std::vector<Mask> masks;
+  std::vector<CompactMask> masks;
   Markers markers;
-  for (const auto& [prompt, instances] : segmentation.results) {
-    if (!instances.empty()) masks.push_back(instances.front().mask);
+  for (const PromptResult& result : segmentation.results) {
+    const Prompt& prompt = result.prompt;
+    if (prompt.phrase) {
+      add_matches(result, masks, markers);
+    } else if (!result.instances.empty()) {
+      masks.push_back(result.instances.front().mask);
+    }
     for (const auto& [x, y, foreground] : prompt.points) {
       markers.points.push_back({x, y, foreground});
     }
     if (prompt.box) markers.boxes.push_back(*prompt.box);
   }
   if (drawing == Drawing::kOverlay) return render_overlay(image, masks, markers);
-  const Mask all = unite(masks, image.size());
+  Mask all = Mask::blank({segmentation.width, segmentation.height});
+  for (const CompactMask& mask : masks) mask.paint(all.pixels.data());
   return drawing == Drawing::kMask ? render_mask(all) : render_cutout(image, all);
 }
 

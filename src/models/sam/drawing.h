@@ -12,7 +12,7 @@ enum class Drawing { kOverlay, kCutout, kMask };
 /// Throws InputError, naming `argument`, unless `name` is "overlay", "cutout" or "mask".
 Drawing parse_drawing(std::string_view argument, std::string_view name);
 
-/// A picture of each prompt's best mask.
+/// A picture of each object's best mask, and of all that each phrase found.
 Image draw(Drawing drawing, const Image& image, const Segmentation& segmentation);
 
 }  // namespace tapetum

@@ -22,17 +22,20 @@ ImageFeatures sam2_features(const Value& pixels, const Weights& model, const Hie
   const Weights encoder = model["vision_encoder"];
   const std::vector<Value> levels =
       feature_pyramid(hiera(pixels, encoder["backbone"], config), encoder["neck"], config, width);
-  // A still image is a video's first frame, which has nothing to remember.
-  const Value no_memory =
-      op::reshape(model["no_memory_embedding"].constant({1, 1, width}), {width});
   // These two layers are the decoder's, but depend on the image alone.
   const Weights decoder = model["mask_decoder"];
-  return {.embedding = op::add(levels[2], no_memory),
+  return {.embedding = without_memory(levels[2], model),
           .fine = nn::conv2d(levels[1], decoder["conv_s1"], width / 4),
           .finest = nn::conv2d(levels[0], decoder["conv_s0"], width / 8)};
 }
 
 }  // namespace
+
+Value without_memory(const Value& embedding, const Weights& model) {
+  const int64_t width = nn::channels(embedding);
+  return op::add(embedding,
+                 op::reshape(model["no_memory_embedding"].constant({1, 1, width}), {width}));
+}
 
 ImageFeatures image_features(const Value& pixels, const Weights& model, const Config& config) {
   if (const auto* plain = std::get_if<VitConfig>(&config.image_encoder)) {
@@ -43,12 +46,16 @@ ImageFeatures image_features(const Value& pixels, const Weights& model, const Co
 
 Graph image_encoder_graph(const Weights& model, const Config& config) {
   const Value pixels = picture_input("pixels", config.input_size, 3);
-  const ImageFeatures image = image_features(pixels, model, config);
+  return features_graph(pixels, image_features(pixels, model, config), model, config);
+}
+
+Graph features_graph(const Value& input, const ImageFeatures& image, const Weights& model,
+                     const Config& config) {
   if (image.embedding.dim(1).number() != config.grid_size) {
     fail<ModelError>("config.json gives the image encoder {} cells a side, but the decoder {}",
                      image.embedding.dim(1).number(), config.grid_size);
   }
-  Graph graph{{pixels}, {{kEmbedding, op::add(image.embedding, no_mask_embedding(model, config))}}};
+  Graph graph{{input}, {{kEmbedding, op::add(image.embedding, no_mask_embedding(model, config))}}};
   if (image.fine)
     graph.outputs.insert(graph.outputs.end(), {{kFine, image.fine}, {kFinest, image.finest}});
   return graph;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace tapetum {
 namespace {
@@ -40,7 +41,31 @@ void check_mask_input(const Tensor& logits) {
   }
 }
 
+void check_phrase(const Phrase& phrase) {
+  if (phrase.text ? trim(*phrase.text).empty() : phrase.examples.empty()) {
+    fail<InputError>("the text is empty; name what to find, as in \"red car\"");
+  }
+  if (phrase.text && phrase.text->size() > kMostPhraseBytes) {
+    fail<InputError>("the text has {} bytes, and the limit is {}; give a short noun phrase",
+                     phrase.text->size(), kMostPhraseBytes);
+  }
+  if (phrase.examples.size() > kMostExamples) {
+    fail<InputError>("{} example boxes are too many; the limit is {}", phrase.examples.size(),
+                     kMostExamples);
+  }
+  for (const Example& example : phrase.examples) check_box(example.box);
+  if (phrase.threshold) check_fraction("threshold", *phrase.threshold);
+}
+
 void check_alone(const Prompt& prompt) {
+  if (prompt.phrase) {
+    if (!prompt.points.empty() || prompt.box || prompt.mask_input) {
+      fail<InputError>(
+          "text finds every such object, but points and a box pick one; make them two prompts, or "
+          "give example boxes with the text");
+    }
+    return check_phrase(*prompt.phrase);
+  }
   if (prompt.points.empty() && !prompt.box) fail<InputError>("a prompt needs a point or a box");
   if (prompt.points.size() > kMostPointsPerPrompt) {
     fail<InputError>("{} points are too many for one object; the limit is {}", prompt.points.size(),
@@ -65,10 +90,12 @@ void check_inside(const Prompt& prompt, int width, int height) {
   for (const Click& point : prompt.points) {
     if (point.x < 0 || point.y < 0 || point.x >= width || point.y >= height) refuse(text_of(point));
   }
-  if (const auto& box = prompt.box) {
-    if (box->x1 <= 0 || box->y1 <= 0 || box->x0 >= width || box->y0 >= height)
-      refuse(text_of(*box));
-  }
+  const auto check_meets = [&](const Box& box) {
+    if (box.x1 <= 0 || box.y1 <= 0 || box.x0 >= width || box.y0 >= height) refuse(text_of(box));
+  };
+  if (prompt.box) check_meets(*prompt.box);
+  if (!prompt.phrase) return;
+  for (const Example& example : prompt.phrase->examples) check_meets(example.box);
 }
 
 /// Says which prompt was at fault, if there are several.
@@ -86,11 +113,25 @@ void check_each(std::span<const Prompt> prompts, const Check& check) {
 
 }  // namespace
 
+size_t count_phrases(std::span<const Prompt> prompts) {
+  return std::count_if(prompts.begin(), prompts.end(),
+                       [](const Prompt& prompt) { return prompt.phrase.has_value(); });
+}
+
+void check_fraction(std::string_view field, double number) {
+  if (!(number >= 0 && number <= 1))
+    fail<InputError>("{} must be from 0 to 1, not {:g}", field, number);
+}
+
 void check_prompts(std::span<const Prompt> prompts) {
-  if (prompts.empty()) fail<InputError>("there are no prompts; give a point or a box");
+  if (prompts.empty()) fail<InputError>("there are no prompts; give a point, a box or text");
   if (prompts.size() > kMostPrompts) {
     fail<InputError>("{} prompts are too many for one request; the limit is {}", prompts.size(),
                      kMostPrompts);
+  }
+  if (count_phrases(prompts) > kMostPhrases) {
+    fail<InputError>("{} text prompts are too many for one request; the limit is {}",
+                     count_phrases(prompts), kMostPhrases);
   }
   check_each(prompts, check_alone);
 }

@@ -1,12 +1,12 @@
 #include "models/sam/sam.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "models/sam/family.h"
+#include "models/sam/phrases.h"
 
 namespace tapetum {
 
@@ -22,15 +22,26 @@ void check_kinds(const Prompt& prompt, const SamNetworks& networks) {
                      quote(networks.identity().name), what, instead, Sam::kDefaultModel);
   };
   const PromptKinds kinds = networks.prompt_kinds();
+  if (prompt.phrase) {
+    networks.review(*prompt.phrase);
+  } else if (!kinds.points) {
+    fail<InputError>("{} has no tracker, which clicks and boxes need; give text or example boxes",
+                     quote(networks.identity().name));
+  }
   if (prompt.box && !kinds.boxes) refuse("boxes", "give points");
   if (prompt.mask_input && !kinds.masks) refuse("mask_input", "refine with more points");
 }
 
 void check_request(std::span<const Prompt> prompts, Size image, const SamNetworks& networks,
                    const SegmentOptions& options) {
-  for (const Prompt& prompt : prompts) check_kinds(prompt, networks);
+  options.check();
   check_prompts(prompts, image.width, image.height);
+  for (const Prompt& prompt : prompts) check_kinds(prompt, networks);
   const sam::Processing& processing = networks.processing();
+  if (options.input_size != 0 && options.input_size != processing.input_size) {
+    fail<InputError>("input_size is {}, but the only size that {} supports is {}",
+                     options.input_size, quote(networks.identity().name), processing.input_size);
+  }
   const Shape logits = {processing.logits_size, processing.logits_size};
   for (size_t i = 0; i < prompts.size(); ++i) {
     const Tensor& earlier = prompts[i].mask_input;
@@ -41,7 +52,8 @@ void check_request(std::span<const Prompt> prompts, Size image, const SamNetwork
           i + 1, to_string(earlier.shape()), to_string(logits));
     }
   }
-  const uint64_t masks = prompts.size() * (options.candidates ? processing.candidates : 1);
+  const uint64_t masks =
+      (prompts.size() - count_phrases(prompts)) * (options.candidates ? processing.candidates : 1);
   const uint64_t bytes = masks * image.width * image.height;
   if (bytes > kMostMaskBytes) {
     fail<InputError>(
@@ -50,11 +62,12 @@ void check_request(std::span<const Prompt> prompts, Size image, const SamNetwork
   }
 }
 
-/// The prompts' places, in groups that SamNetworks::decode can take together.
+/// The places of the clicks and boxes, in groups that SamNetworks::decode can take together.
 std::vector<std::vector<size_t>> group_prompts(std::span<const Prompt> prompts) {
   std::vector<std::vector<size_t>> groups;
   std::map<std::pair<size_t, bool>, size_t> open_groups;
   for (size_t i = 0; i < prompts.size(); ++i) {
+    if (prompts[i].phrase) continue;
     if (prompts[i].mask_input) {
       groups.push_back({i});
       continue;
@@ -68,18 +81,9 @@ std::vector<std::vector<size_t>> group_prompts(std::span<const Prompt> prompts) 
   return groups;
 }
 
-void expect_finite(const Tensor& output, const ModelIdentity& model) {
-  const auto values = output.values<float>();
-  if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
-    fail<InferenceError>("{} gave numbers that are not finite; its weights may be damaged",
-                         quote(model.name));
-  }
-}
-
 /// The answer to the prompt in row `row` of `masks`.
-std::vector<Instance> instances_for(const Prompt& prompt, const SamNetworks::Masks& masks,
-                                    int64_t row, Size image, const SamNetworks& networks,
-                                    const SegmentOptions& options) {
+PromptResult answer_object(const Prompt& prompt, const SamNetworks::Masks& masks, int64_t row,
+                           Size image, const SamNetworks& networks, const SegmentOptions& options) {
   const sam::Processing& processing = networks.processing();
   const Workers workers = Workers(networks.threads()).cancelled_by(options.cancellation).urgent();
   const int64_t count = masks.scores.dim(1);
@@ -88,27 +92,46 @@ std::vector<Instance> instances_for(const Prompt& prompt, const SamNetworks::Mas
   const Tensor planes = masks.logits.rows(row, row + 1).reshaped({count, plane[0], plane[1]});
   const auto logits_at = [&](int place) { return planes.rows(place, place + 1).reshaped(plane); };
 
-  const std::vector<int> places =
+  std::vector<int> places =
       options.candidates
           ? processing.ranked_candidates(scores)
           : std::vector{processing.chosen_mask(prompt, scores, logits_at(0).values<float>())};
-  std::vector<Instance> instances;
+  PromptResult result{.prompt = prompt, .truncated = std::ssize(places) > options.max_instances};
+  if (result.truncated) places.resize(options.max_instances);
   for (const int place : places) {
-    const Tensor logits = logits_at(place);
-    expect_finite(logits, networks.identity());
-    Instance& instance = instances.emplace_back();
-    instance.score = scores[place];
-    instance.mask =
-        mask_from_logits(logits.values<float>(), processing.mask_geometry(image), workers);
-    instance.box = bounding_box(instance.mask);
-    instance.area = area(instance.mask);
-    // A copy, so that it does not keep the whole group's logits alive.
-    if (options.return_logits) instance.logits = logits.clone();
+    result.instances.push_back(
+        sam::instance_from(logits_at(place), image, networks, workers, options.return_logits));
+    result.instances.back().score = scores[place];
   }
-  return instances;
+  return result;
+}
+
+void answer_phrases(const ImageEmbedding& embedding, std::span<const Prompt> prompts,
+                    const SamNetworks& networks, const SegmentOptions& options,
+                    Segmentation& answer) {
+  for (size_t i = 0; i < prompts.size(); ++i) {
+    if (!prompts[i].phrase) continue;
+    if (const std::string warning = networks.review(*prompts[i].phrase); !warning.empty()) {
+      answer.warnings.push_back(fmt::format("prompt {}: {}", i + 1, warning));
+    }
+    answer.threshold = options.threshold;
+    answer.results[i] = sam::answer_phrase(prompts[i], embedding, networks, options, answer.timing);
+  }
+  if (!options.dedupe_iou) return;
+  const Stopwatch watch;
+  sam::remove_duplicates(answer.results, *options.dedupe_iou);
+  answer.timing.postprocess += watch.elapsed_ms();
 }
 
 }  // namespace
+
+void SegmentOptions::check() const {
+  check_fraction("threshold", threshold);
+  if (dedupe_iou) check_fraction("dedupe_iou", *dedupe_iou);
+  if (max_instances < 1 || max_instances > kMostInstances) {
+    fail<InputError>("max_instances must be from 1 to {}, not {}", kMostInstances, max_instances);
+  }
+}
 
 Sam Sam::from_pretrained(const ModelOptions& options) {
   if (options.random_weights) {
@@ -130,6 +153,16 @@ PromptKinds Sam::prompt_kinds() const { return networks_->prompt_kinds(); }
 
 void Sam::check(std::span<const Prompt> prompts, Size image, const SegmentOptions& options) const {
   check_request(prompts, image, *networks_, options);
+}
+
+void Sam::warm_up(const Cancellation* cancellation) const {
+  std::vector<Prompt> prompts;
+  if (prompt_kinds().points) prompts.push_back({.points = {{1, 1}}});
+  if (prompt_kinds().phrases) prompts.push_back({.phrase = Phrase{"thing"}});
+  for (int run = 0; run < networks_->warm_up_runs(); ++run) {
+    segment(Image::blank({64, 64}), prompts,
+            {.cancellation = cancellation, .threshold = 0, .max_instances = 1});
+  }
 }
 
 std::shared_ptr<const ImageEmbedding> Sam::embed(const Image& image,
@@ -171,16 +204,16 @@ Segmentation Sam::segment(const ImageEmbedding& embedding, std::span<const Promp
 
     const SamNetworks::Masks masks = networks_->decode(
         embedding.features, scaled, {.cancellation = options.cancellation, .urgent = true});
-    expect_finite(masks.scores, identity());
+    sam::expect_finite(masks.scores.values<float>(), identity());
     answer.timing.forward += watch.lap_ms();
 
     for (size_t row = 0; row < group.size(); ++row) {
-      const Prompt& prompt = prompts[group[row]];
-      answer.results[group[row]] = {prompt,
-                                    instances_for(prompt, masks, row, image, *networks_, options)};
+      answer.results[group[row]] =
+          answer_object(prompts[group[row]], masks, row, image, *networks_, options);
     }
     answer.timing.postprocess += watch.lap_ms();
   }
+  answer_phrases(embedding, prompts, *networks_, options, answer);
   return answer;
 }
 

@@ -19,16 +19,17 @@ namespace {
 /// In MaskFormat's order.
 constexpr std::array<std::string_view, 4> kFormatNames = {"rle", "png", "polygon", "none"};
 
-void add_mask(Json& object, const Mask& mask, MaskFormat format) {
+void add_mask(Json& object, const CompactMask& mask, MaskFormat format) {
   switch (format) {
     case MaskFormat::kRle:
       object["mask_rle"] = {{"size", {mask.height, mask.width}}, {"counts", encode_rle(mask)}};
       break;
     case MaskFormat::kPng:
-      object["mask_png"] = encode_base64(encode_image(render_mask(mask), ImageFormat::kPng));
+      object["mask_png"] =
+          encode_base64(encode_image(render_mask(mask.dense()), ImageFormat::kPng));
       break;
     case MaskFormat::kPolygon:
-      object["mask_polygons"] = coco_polygons(mask);
+      object["mask_polygons"] = coco_polygons(mask.dense());
       break;
     case MaskFormat::kNone:
       break;
@@ -46,7 +47,7 @@ Json logits_json(const Tensor& logits) {
 Json instance_json(const Instance& instance, MaskFormat format) {
   const Box& box = instance.box;
   Json object = {{"score", shortest_decimal(instance.score)},
-                 {"box_xyxy", {box.x0, box.y0, box.x1, box.y1}},
+                 {"box_xyxy", shortest_decimals(std::array{box.x0, box.y0, box.x1, box.y1})},
                  {"mask_area", instance.area}};
   add_mask(object, instance.mask, format);
   if (instance.logits) object["logits"] = logits_json(instance.logits);
@@ -58,9 +59,13 @@ Json result_json(const PromptResult& result, MaskFormat format) {
   for (const Instance& instance : result.instances) {
     instances.push_back(instance_json(instance, format));
   }
-  return {{"prompt", to_json(result.prompt)},
-          {"num_instances", result.instances.size()},
-          {"instances", std::move(instances)}};
+  Json object = Json::object();
+  object["prompt"] = to_json(result.prompt);
+  if (result.presence) object["presence"] = shortest_decimal(*result.presence);
+  object["num_instances"] = result.instances.size();
+  object["instances"] = std::move(instances);
+  if (result.truncated) object["truncated"] = true;
+  return object;
 }
 
 Json timing_json(const Timing& timing, size_t prompts) {
@@ -94,15 +99,18 @@ Json to_json(const Segmentation& segmentation, MaskFormat format) {
   timing.postprocess += watch.elapsed_ms();
 
   const ModelIdentity& model = segmentation.model;
-  return {{"model", model.name},
-          {"revision", model.revision.empty() ? Json() : Json(model.revision)},
-          {"precision", name_of(model.precision)},
-          {"width", segmentation.width},
-          {"height", segmentation.height},
-          {"input_size", segmentation.input_size},
-          {"mask_format", name_of(format)},
-          {"results", std::move(results)},
-          {"timing_ms", timing_json(timing, segmentation.results.size())}};
+  Json object = {{"model", model.name},
+                 {"revision", model.revision.empty() ? Json() : Json(model.revision)},
+                 {"precision", name_of(model.precision)},
+                 {"width", segmentation.width},
+                 {"height", segmentation.height},
+                 {"input_size", segmentation.input_size}};
+  if (segmentation.threshold) object["threshold"] = shortest_decimal(*segmentation.threshold);
+  object["mask_format"] = name_of(format);
+  object["results"] = std::move(results);
+  object["timing_ms"] = timing_json(timing, segmentation.results.size());
+  if (!segmentation.warnings.empty()) object["warnings"] = segmentation.warnings;
+  return object;
 }
 
 }  // namespace tapetum

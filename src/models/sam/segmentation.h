@@ -4,17 +4,18 @@
 #include <vector>
 
 #include "base/json.h"
-#include "media/mask.h"
+#include "media/compact_mask.h"
 #include "models/common/model.h"
 #include "models/sam/prompt.h"
 
 namespace tapetum {
 
 struct Instance {
-  /// The model's estimate of the mask's IoU with the object.
+  /// The model's estimate of the mask's IoU with the object or, for a phrase, of a match.
   float score = 0;
   /// At the image's size.
-  Mask mask;
+  CompactMask mask;
+  /// Around the mask; for a phrase it is the model's own, and may reach past the image.
   Box box;
   int64_t area = 0;
   /// The decoder's own [rows, columns] output, for Prompt::mask_input. Absent unless asked for.
@@ -25,6 +26,10 @@ struct PromptResult {
   Prompt prompt;
   /// Best first.
   std::vector<Instance> instances;
+  /// For a phrase, how likely the image is to hold any such thing.
+  std::optional<float> presence;
+  /// Whether `max_instances` left some out.
+  bool truncated = false;
 };
 
 /// In milliseconds.
@@ -47,6 +52,9 @@ struct Segmentation {
   /// One for each prompt, in their order.
   std::vector<PromptResult> results;
   Timing timing;
+  /// Present if any prompt is a phrase.
+  std::optional<float> threshold;
+  std::vector<std::string> warnings;
 };
 
 enum class MaskFormat { kRle, kPng, kPolygon, kNone };

@@ -50,6 +50,25 @@ TEST_F(Attention, TheLowestFloatMasksLikeAnyOtherNumber) {
                        {.mask = input(mask)})});
 }
 
+TEST_F(Attention, ASeparableMaskIsNeverAddedUp) {
+  for (const auto& [batch, heads] : {std::pair{2, 3}, {1, 3}, {2, 1}}) {
+    Tensor by_row = random_tensor({batch, heads, 21, 19, 1}, 3);
+    by_row.mutable_data<float>()[5] = -std::numeric_limits<float>::infinity();
+    const Value sum = op::add(random({batch, heads, 21, 1, 9}, 3), input(by_row));
+    const Names ran =
+        check({op::attention(random({2, 21, 12}), random({2, 171, 12}), random({2, 171, 12}),
+                             {.heads = 3, .mask = op::reshape(sum, {0, 0, 0, -1})})});
+    EXPECT_EQ(ran, Names{"Attention"});
+  }
+}
+
+TEST_F(Attention, RotaryEmbeddings) {
+  for (const int64_t width : {2, 14, 64}) {
+    const Value query = linear(random({2, 7, 11, 5}), 3 * width);
+    check({make_node(fused::kRotary, {query, weight({77, width}), weight({77, width})})});
+  }
+}
+
 TEST_F(Attention, RelativePositions) {
   for (const auto& [height, width] : {std::pair{3, 5}, {14, 14}, {9, 20}}) {
     const Shape shape = {1, height, width, 28};

@@ -85,5 +85,13 @@ TEST_F(RowStages, Resize) {
   }
 }
 
+TEST_F(RowStages, GroupNormFarFromZero) {
+  for (const int64_t channels : {3, 51}) {
+    const Value x = op::add(random({2, 23, 17, channels}), op::scalar(20));
+    check({make_node(fused::kGroupNorm, {x, weight({channels}), weight({channels})},
+                     {{"num_groups", int64_t{3}}, {"epsilon", 1e-5F}})});
+  }
+}
+
 }  // namespace
 }  // namespace tapetum::test

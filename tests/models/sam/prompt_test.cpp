@@ -63,6 +63,14 @@ TEST(PromptsInJson, AreReadAndWrittenAlike) {
   EXPECT_EQ(dump_json(to_json(prompt)), text);
 }
 
+TEST(PromptsInJson, PhrasesAreReadAndWrittenAlike) {
+  for (const std::string text :
+       {R"("red car")", R"({"text":"car","threshold":0.3})",
+        R"({"example_boxes":[[0.0,1.0,8.5,9.0],[1.0,1.0,2.0,2.0]],"example_labels":[1,0]})"}) {
+    EXPECT_EQ(dump_json(to_json(parse("[" + text + "]").at(0))), text);
+  }
+}
+
 TEST(PromptsInJson, MayLeaveOutLabelsOrOrderTheirKeysFreely) {
   const auto prompts = parse(R"([{"points": [[1, 2]], "box": null},
                                  {"labels": [0], "mask_input": [[1, 2]], "points": [[1, 2]]}])");
@@ -76,8 +84,12 @@ TEST(PromptsInJson, NameTheFileThePromptAndTheField) {
       {R"({"points": [[1, 2]]})", "prompts.json: the prompts must be a list"},
       {"[]", "no prompts"},
       {"[3]", "prompt 1: it must be an object"},
-      {R"(["cat"])", "text prompts need SAM3"},
-      {R"([{"text": "cat"}])", "text prompts need SAM3"},
+      {R"([" "])", "the text is empty"},
+      {R"([{"threshold": 0.5}])", "the text is empty"},
+      {R"([{"text": 3}])", "text must be a string"},
+      {R"([{"text": "cat", "box": [0, 0, 1, 1]}])", "make them two prompts"},
+      {R"([{"text": "cat", "threshold": 50}])", "threshold must be from 0 to 1"},
+      {R"([{"example_boxes": [[0, 0, 1, 1]], "example_labels": []}])", "one label for each"},
       {R"([{"box": [0, 0, 1, 1]}, {"point": [1, 2]}])", "prompt 2: unknown key 'point'"},
       {R"([{"box": [0, 0, 1, 1]}, {"box": [3, 3, 1, 1]}])", "prompt 2: box 3,3,1,1 is reversed"},
       {R"([{"points": [1, 2]}])", "each of points must be [x, y], not '1'"},

@@ -11,8 +11,10 @@ namespace tapetum {
 namespace {
 
 Segmentation example() {
-  const Instance instance = {
-      .score = 0.98F, .mask = {3, 2, {1, 1, 0, 0, 1, 0}}, .box = {0, 0, 2, 2}, .area = 3};
+  const Instance instance = {.score = 0.98F,
+                             .mask = CompactMask::of({3, 2, {1, 1, 0, 0, 1, 0}}),
+                             .box = {0, 0, 2, 2},
+                             .area = 3};
   return {.model = {"org/name", "abc", Precision::kFp32},
           .width = 3,
           .height = 2,
@@ -47,7 +49,8 @@ TEST(SegmentationInJson, HoldsTheMaskInTheFormatAskedFor) {
   const std::string png = first_instance(example(), MaskFormat::kPng)["mask_png"];
   const Image picture = decode_image(decode_base64(png), "mask");
   for (int i = 0; i < 6; ++i) {
-    EXPECT_EQ(picture.pixels.at(3 * i), 255 * example().results[0].instances[0].mask.pixels[i]);
+    EXPECT_EQ(picture.pixels.at(3 * i),
+              255 * example().results[0].instances[0].mask.dense().pixels[i]);
   }
   EXPECT_EQ(first_instance(example(), MaskFormat::kPolygon)["mask_polygons"].at(0).size(), 12);
   EXPECT_EQ(first_instance(example(), MaskFormat::kNone).size(), 3);

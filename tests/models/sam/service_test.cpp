@@ -115,7 +115,8 @@ TEST_F(SamService, TakesPaddedPromptsAsArrays) {
   std::vector<float> scores;
   for (const auto& result : Sam(networks_).segment(image_, prompts, {.candidates = true}).results) {
     for (const Instance& instance : result.instances) {
-      pixels.insert(pixels.end(), instance.mask.pixels.begin(), instance.mask.pixels.end());
+      const Mask mask = instance.mask.dense();
+      pixels.insert(pixels.end(), mask.pixels.begin(), mask.pixels.end());
       scores.push_back(instance.score);
     }
   }

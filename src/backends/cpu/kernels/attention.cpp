@@ -40,6 +40,35 @@ struct PositionTable {
   }
 };
 
+/// A mask that is the sum of [..., rows, 1] and [..., 1, columns], which need never be added up.
+struct SeparableMask {
+  Value by_row;
+  Value by_column;
+
+  explicit SeparableMask(const Value& attention) {
+    const Value& mask = attention.operand(fused::kMask);
+    if (!mask || mask.rank() != 4 || attention.operand(fused::kRowTable)) return;
+    const Value sum = before_reshaping(mask);
+    const Dims& key = attention.operand(fused::kKey).shape();
+    if (!sum.is("Add") || sum.rank() != 5 ||
+        !std::equal(mask.shape().begin(), mask.shape().end() - 1, sum.shape().begin()) ||
+        mask.dim(3) != product(std::span(key).subspan(1, key.size() - 2))) {
+      return;
+    }
+    const auto is_flat_along = [&](const Value& part, int axis) {
+      Dims shape = sum.shape();
+      shape[axis] = 1;
+      return part.shape() == shape;
+    };
+    for (const size_t side : {0, 1}) {
+      if (!is_flat_along(sum.operand(side), 4) || !is_flat_along(sum.operand(1 - side), 3))
+        continue;
+      by_row = sum.operand(side);
+      by_column = sum.operand(1 - side);
+    }
+  }
+};
+
 struct AttentionSetup {
   const AttentionRoutines& routines;
   int64_t heads;
@@ -55,6 +84,8 @@ struct AttentionSetup {
   Slot output;
   PositionTable row_table;
   PositionTable column_table;
+  Slot by_row;
+  Slot by_column;
 };
 
 TokenWindows cut_into_windows(const Shape& shape, const Ints& window) {
@@ -88,6 +119,15 @@ class AttentionPlan {
     if (setup.row_table.packed != nullptr) {
       shape_.key_rows = keys_.window_height;
       shape_.key_columns = keys_.window_width;
+    }
+    if (setup.by_row != kNoSlot) {
+      const Shape by_row = sizes[setup.by_row];
+      shape_.terms_given = true;
+      shape_.key_rows = by_row[3];
+      shape_.key_columns = sizes[setup.by_column][4];
+      mask_strides_ = View::broadcast(Shape(by_row.begin(), by_row.begin() + 3),
+                                      {batch_, setup.heads, queries_.tokens()})
+                          .strides;
     }
     if (setup.mask != kNoSlot) {
       mask_strides_ =
@@ -204,13 +244,21 @@ class AttentionPlan {
     routines_.pack_block(shape_, first, keys.data(), values.data(), into);
   }
 
+  void point_at_mask(const Frame& frame, Query& query, int64_t place) const {
+    if (shape_.terms_given) {
+      query.row_table = frame.at<float>(setup_.by_row) + place * shape_.key_rows;
+      query.column_table = frame.at<float>(setup_.by_column) + place * shape_.key_columns;
+    } else {
+      query.mask = frame.at<float>(setup_.mask) + place;
+    }
+  }
+
   /// Only the queries inside the grid are computed.
   void attend(const Frame& frame, int64_t group, int64_t first_panel, int64_t end_panel,
               const std::byte* keys, int seat) const {
     const int64_t head = group % setup_.heads;
     const int64_t item = group / setup_.heads / windows_;
     const float* const query = frame.at<float>(setup_.query) + item * query_stride_;
-    const float* const mask = frame.at<float>(setup_.mask);
     float* const output = frame.at<float>(setup_.output);
     const TokenWindows::Window window = queries_[group / setup_.heads % windows_];
 
@@ -222,15 +270,16 @@ class AttentionPlan {
     int64_t column = first % window.columns;
     for (int64_t i = first; i < end; ++i) {
       const int64_t token = window.first_token + row * queries_.width + column;
-      panel[count++] = {
+      Query& next = panel[count++] = {
           query + (token * setup_.heads + head) * shape_.head_width,
           output + ((item * queries_.tokens() + token) * setup_.heads + head) * shape_.value_width,
-          mask == nullptr
-              ? nullptr
-              : mask + item * mask_strides_[0] + head * mask_strides_[1] + token * mask_strides_[2],
-          setup_.row_table.for_query(row), setup_.column_table.for_query(column)};
-      prefetch(panel[count - 1].vector, shape_.head_width);
-      prefetch(panel[count - 1].result, shape_.value_width);
+          nullptr, setup_.row_table.for_query(row), setup_.column_table.for_query(column)};
+      if (!mask_strides_.empty()) {
+        point_at_mask(frame, next,
+                      item * mask_strides_[0] + head * mask_strides_[1] + token * mask_strides_[2]);
+      }
+      prefetch(next.vector, shape_.head_width);
+      prefetch(next.result, shape_.value_width);
       if (++column == window.columns) {
         column = 0;
         ++row;
@@ -266,7 +315,7 @@ class AttentionPlan {
 
 class AttentionKernel final : public Kernel {
  public:
-  AttentionKernel(const Value& node, const Lowering& lowering)
+  AttentionKernel(const Value& node, const SeparableMask& parts, const Lowering& lowering)
       : isa_(lowering.isa),
         name_(node_name(node)),
         label_(lowering.other == Format::kFp32
@@ -280,12 +329,14 @@ class AttentionKernel final : public Kernel {
                read(lowering, node.operand(fused::kQuery)),
                read(lowering, node.operand(fused::kKey)),
                read(lowering, node.operand(fused::kValue)),
-               read(lowering, node.operand(fused::kMask)),
+               read(lowering, parts.by_row ? Value() : node.operand(fused::kMask)),
                read(lowering, node.operand(fused::kKeyPadding)),
                read(lowering, node.operand(fused::kValuePadding)),
                write(lowering, node),
                {node.operand(fused::kRowTable).tensor()},
-               {node.operand(fused::kColumnTable).tensor()}} {}
+               {node.operand(fused::kColumnTable).tensor()},
+               read(lowering, parts.by_row),
+               read(lowering, parts.by_column)} {}
 
   void pack(WeightStore& store, const Workers& /*workers*/) override {
     setup_.row_table.pack(isa_, store);
@@ -311,7 +362,7 @@ std::unique_ptr<Kernel> lower_attention(const Value& value, const Lowering& lowe
   for (const int table : {fused::kRowTable, fused::kColumnTable}) {
     if (value.operand(table) && !value.operand(table).tensor()) return nullptr;
   }
-  return std::make_unique<AttentionKernel>(value, lowering);
+  return std::make_unique<AttentionKernel>(value, SeparableMask(value), lowering);
 }
 
 }  // namespace tapetum::cpu

@@ -8,6 +8,7 @@
 namespace tapetum::cpu {
 
 std::unique_ptr<Kernel> lower_attention(const Value& value, const Lowering& lowering);
+std::unique_ptr<Kernel> lower_group_norm(const Value& value, const Lowering& lowering);
 /// A product of two computed values. One with weights is a stage of a pipeline.
 std::unique_ptr<Kernel> lower_matmul(const Value& value, const Lowering& lowering);
 /// A transpose that moves the last axis. One that keeps it is a stage of a pipeline.

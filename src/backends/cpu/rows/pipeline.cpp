@@ -125,6 +125,7 @@ class StageList {
     if (binary_function(value)) return binary_stage(value, lowering_);
     if (value.is("LayerNormalization")) return layer_norm_stage(value, lowering_);
     if (value.is("Softmax")) return softmax_stage(value, lowering_);
+    if (value.is(fused::kRotary)) return rotary_stage(value, lowering_);
     if (value.is("Transpose")) return shuffle_stage(value, lowering_);
     if (picks_rows(value)) return picking_stage(value, lowering_);
     if (value.is("Resize")) return resize_stage(value, lowering_);
@@ -151,6 +152,7 @@ bool works_by_rows(const Value& value) {
   if (is_product(value)) return has_constant_weights(value);
   if (value.is("LayerNormalization")) return is_row_norm(value);
   if (picks_rows(value)) return true;
+  if (value.is(fused::kRotary)) return true;
   if (value.is("Softmax")) return is_over_last_axis(value);
   if (value.is(fused::kDeformableAttention)) return true;
   if (value.is("Transpose")) return permutation_of(value).back() == value.rank() - 1;
@@ -171,7 +173,7 @@ bool reads_same_row(const Value& value, size_t input) {
   }
   return input == 0 &&
          (unary_function(value) || value.is(fused::kLinear) || value.is("LayerNormalization") ||
-          value.is("Softmax") || ends_pipeline(value));
+          value.is("Softmax") || value.is(fused::kRotary) || ends_pipeline(value));
 }
 
 std::unique_ptr<Kernel> lower_pipeline(std::span<const Value> nodes,

@@ -39,6 +39,7 @@ std::unique_ptr<Stage> unary_stage(const Value& value, const Lowering& lowering)
 std::unique_ptr<Stage> binary_stage(const Value& value, const Lowering& lowering);
 std::unique_ptr<Stage> layer_norm_stage(const Value& value, const Lowering& lowering);
 std::unique_ptr<Stage> softmax_stage(const Value& value, const Lowering& lowering);
+std::unique_ptr<Stage> rotary_stage(const Value& value, const Lowering& lowering);
 /// A Transpose that keeps the last axis.
 std::unique_ptr<Stage> shuffle_stage(const Value& value, const Lowering& lowering);
 std::unique_ptr<Stage> resize_stage(const Value& value, const Lowering& lowering);

@@ -174,7 +174,10 @@ class Panel {
 
   void attend(const float* packed) {
     transpose_queries();
-    if (shape_.key_rows > 0) {
+    if (shape_.terms_given) {
+      take_terms(&Query::row_table, shape_.key_rows, row_bias_);
+      take_terms(&Query::column_table, shape_.key_columns, column_bias_);
+    } else if (shape_.key_rows > 0) {
       project_positions(&Query::row_table, shape_.key_rows, row_bias_);
       project_positions(&Query::column_table, shape_.key_columns, column_bias_);
     }
@@ -233,6 +236,21 @@ class Panel {
     transpose_square(square);
     TAPETUM_UNROLL
     for (int i = 0; i < kLanes; ++i) store(square[i], to + i * kWidth);
+  }
+
+  HWY_NOINLINE void take_terms(const float* Query::*terms, int64_t positions, float* bias) {
+    for (int v = 0; v < kVectors; ++v) {
+      for (int64_t position = 0; position < positions; position += kLanes) {
+        Vec square[kLanes];
+        for (int i = 0; i < kLanes; ++i) {
+          const Vec term = load(query(v, i).*terms + position, positions - position);
+          // As for a whole mask, two of the lowest float must not overflow into "no key at all".
+          square[i] = hn::IfThenElse(hn::Eq(term, splat(-kInfinity)), term,
+                                     hn::Max(splat(kLowest / 2), hn::Mul(term, splat(kLog2E))));
+        }
+        store_transposed(square, bias + position * kWidth + v * kLanes);
+      }
+    }
   }
 
   /// bias[position][query] = query . table[position]

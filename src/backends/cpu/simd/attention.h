@@ -13,9 +13,11 @@ struct AttentionShape {
   int64_t head_width;
   int64_t value_width;
   float scale;
-  /// The keys' grid, if there are relative positions; otherwise 0.
+  /// The keys' grid, if scores gain a term for the key's row and one for its column; otherwise 0.
   int64_t key_rows = 0;
   int64_t key_columns = 0;
+  /// Whether each query's tables are those terms themselves.
+  bool terms_given = false;
   /// How far apart the mask's entries are along the keys: 1, or 0 if it broadcasts.
   int64_t mask_step = 0;
 };
@@ -27,7 +29,7 @@ struct Query {
   /// Null without a mask.
   const float* mask;
   /// This query's part of each table of relative positions, as [head width][keys along that axis,
-  /// rounded up to whole vectors]. Null without them.
+  /// rounded up to whole vectors], or its given terms. Null without them.
   const float* row_table;
   const float* column_table;
 };

@@ -101,6 +101,27 @@ void softmax(const float* in, float* out, int64_t count) {
   weigh(out, 1 / hn::GetLane(hn::SumOfLanes(kFloats, sum)), false, out, count);
 }
 
+void rotate_pairs(const float* in, const float* cosines, const float* sines, int64_t width,
+                  float* out, int64_t count) {
+  for (int64_t head = 0; head < count; head += width) {
+#if HWY_TARGET == HWY_SCALAR
+    for (int64_t i = 0; i < width; i += 2) {
+      const float first = in[head + i];
+      const float second = in[head + i + 1];
+      out[head + i] = first * cosines[i] + second * sines[i];
+      out[head + i + 1] = second * cosines[i + 1] + first * sines[i + 1];
+    }
+#else
+    for (int64_t i = 0; i < width; i += kLanes) {
+      const int64_t left = width - i;
+      const Vec x = load(in + head + i, left);
+      const Vec turned = hn::Mul(hn::Reverse2(kFloats, x), load(sines + i, left));
+      store(hn::MulAdd(x, load(cosines + i, left), turned), out + head + i, left);
+    }
+#endif
+  }
+}
+
 void transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out,
                int64_t out_stride) {
   for (int64_t row = 0; row < rows; row += kLanes) {
@@ -120,7 +141,8 @@ void transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns
   }
 }
 
-constexpr VectorRoutines kRoutines = {unary, binary, weigh, layer_norm, softmax, transpose};
+constexpr VectorRoutines kRoutines = {unary,   binary,       weigh,    layer_norm,
+                                      softmax, rotate_pairs, transpose};
 
 }  // namespace
 }  // namespace tapetum::cpu::HWY_NAMESPACE

@@ -24,6 +24,9 @@ struct VectorRoutines {
   void (*layer_norm)(const float* in, const float* scale, const float* bias, float epsilon,
                      float* out, int64_t count);
   void (*softmax)(const float* in, float* out, int64_t count);
+  /// fused::kRotary on one token, whose heads are `width` wide.
+  void (*rotate_pairs)(const float* in, const float* cosines, const float* sines, int64_t width,
+                       float* out, int64_t count);
   /// out[column * out_stride + row] = in[row * in_stride + column]. Moves bits unchanged.
   void (*transpose)(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out,
                     int64_t out_stride);

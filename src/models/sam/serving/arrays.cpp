@@ -1,6 +1,8 @@
 #include "models/sam/serving/arrays.h"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace tapetum::sam {
 namespace {
@@ -43,23 +45,29 @@ std::vector<Click> clicks_in_row(const Tensor& points, const Tensor& labels, int
   return clicks;
 }
 
-/// [prompts, instances, ...each], from the bytes that `write` gives for each instance.
+/// [prompts, instances, ...each]. `write` fills an instance's part, which starts as zeros.
 template <class Write>
 Tensor stack_instances(const Segmentation& segmentation, DType dtype, const Shape& each,
                        const Write& write) {
-  Shape shape = {std::ssize(segmentation.results),
-                 std::ssize(segmentation.results.front().instances)};
+  const int64_t most = most_instances(segmentation);
+  Shape shape = {std::ssize(segmentation.results), most};
   shape.insert(shape.end(), each.begin(), each.end());
-  Tensor stack(dtype, shape);
+  Tensor stack = Tensor::zeros(dtype, shape);
   const size_t size = element_count(each) * size_of(dtype);
-  std::byte* next = stack.mutable_bytes();
-  for (const PromptResult& result : segmentation.results) {
-    for (const Instance& instance : result.instances) {
-      std::memcpy(next, write(instance), size);
-      next += size;
+  for (int64_t row = 0; row < shape[0]; ++row) {
+    std::byte* next = stack.mutable_bytes() + row * most * size;
+    for (const Instance& instance : segmentation.results[row].instances) {
+      write(instance, std::exchange(next, next + size));
     }
   }
   return stack;
+}
+
+template <class Get>
+Tensor per_prompt(const Segmentation& segmentation, const Get& get) {
+  std::vector<decltype(get(PromptResult{}))> values;
+  for (const PromptResult& result : segmentation.results) values.push_back(get(result));
+  return Tensor::vector(values);
 }
 
 }  // namespace
@@ -72,15 +80,29 @@ std::vector<ArraySpec> input_arrays(PromptKinds kinds, int logits_size) {
                                   {"labels", {-1, -1}, Kind::kNumbers, DType::kInt32}};
   if (kinds.boxes) specs.push_back({"boxes", {-1, 4}});
   if (kinds.masks) specs.push_back({"mask_input", {-1, logits_size, logits_size}});
+  if (kinds.phrases) specs.push_back({"text", {-1}, Kind::kText});
   return specs;
 }
 
-std::vector<ArraySpec> output_arrays(int logits_size) {
-  return {{"masks", {-1, -1, -1, -1}, Kind::kNumbers, DType::kBool},
-          {"scores", {-1, -1}},
-          {"box_xyxy", {-1, -1, 4}},
-          {"logits", {-1, -1, logits_size, logits_size}},
-          {"image_id", {1}, Kind::kText}};
+std::vector<ArraySpec> output_arrays(PromptKinds kinds, int logits_size) {
+  std::vector<ArraySpec> specs = {{"masks", {-1, -1, -1, -1}, Kind::kNumbers, DType::kBool},
+                                  {"scores", {-1, -1}},
+                                  {"box_xyxy", {-1, -1, 4}},
+                                  {"logits", {-1, -1, logits_size, logits_size}},
+                                  {"image_id", {1}, Kind::kText}};
+  if (kinds.phrases) {
+    specs.insert(specs.end(),
+                 {{"presence", {-1}}, {"num_instances", {-1}, Kind::kNumbers, DType::kInt64}});
+  }
+  return specs;
+}
+
+int64_t most_instances(const Segmentation& segmentation) {
+  int64_t most = 0;
+  for (const PromptResult& result : segmentation.results) {
+    most = std::max(most, std::ssize(result.instances));
+  }
+  return most;
 }
 
 Tensor numbers_named(const Arrays& inputs, const std::string& name) {
@@ -109,27 +131,47 @@ std::vector<Prompt> prompts_from_arrays(const Arrays& inputs) {
       prompt.mask_input = earlier.rows(row, row + 1).reshaped({earlier.dim(1), earlier.dim(2)});
     }
   }
+  if (const auto texts = inputs.find("text"); texts != inputs.end()) {
+    for (const std::string& text : std::get<std::vector<std::string>>(texts->second)) {
+      prompts.push_back({.phrase = Phrase{text}});
+    }
+  }
   check_prompts(prompts);
   return prompts;
 }
 
-Tensor result_array(const Segmentation& segmentation, const std::string& name) {
+Tensor result_array(const Segmentation& segmentation, const std::string& name, int logits_size) {
+  if (name == "presence") {
+    return per_prompt(segmentation,
+                      [](const PromptResult& result) { return result.presence.value_or(1); });
+  }
+  if (name == "num_instances") {
+    return per_prompt(segmentation, [](const PromptResult& result) -> int64_t {
+      return std::ssize(result.instances);
+    });
+  }
   if (name == "masks") {
     return stack_instances(segmentation, DType::kBool, {segmentation.height, segmentation.width},
-                           [](const Instance& instance) { return instance.mask.pixels.data(); });
+                           [](const Instance& instance, std::byte* to) {
+                             instance.mask.paint(reinterpret_cast<uint8_t*>(to));
+                           });
   }
   if (name == "scores") {
     return stack_instances(segmentation, DType::kFloat32, {},
-                           [](const Instance& instance) { return &instance.score; });
+                           [](const Instance& instance, void* to) {
+                             std::memcpy(to, &instance.score, sizeof(float));
+                           });
   }
   if (name == "box_xyxy") {
     static_assert(sizeof(Box) == 4 * sizeof(float));
-    return stack_instances(segmentation, DType::kFloat32, {4},
-                           [](const Instance& instance) { return &instance.box; });
+    return stack_instances(
+        segmentation, DType::kFloat32, {4},
+        [](const Instance& instance, void* to) { std::memcpy(to, &instance.box, sizeof(Box)); });
   }
-  return stack_instances(segmentation, DType::kFloat32,
-                         segmentation.results.front().instances.front().logits.shape(),
-                         [](const Instance& instance) { return instance.logits.bytes(); });
+  return stack_instances(segmentation, DType::kFloat32, {logits_size, logits_size},
+                         [](const Instance& instance, void* to) {
+                           std::memcpy(to, instance.logits.bytes(), instance.logits.byte_size());
+                         });
 }
 
 }  // namespace tapetum::sam

@@ -13,7 +13,7 @@ constexpr std::string_view kImageFields = R"({
                "description": "From an earlier reply. Stands for `image` while that is cached"}})";
 
 constexpr std::string_view kPredictFields = R"({
-  "prompts": {"type": "array", "minItems": 1, "description": "One for each object"},
+  "prompts": {"type": "array", "minItems": 1, "description": "One for each object or phrase"},
   "mask_format": {"type": ["string", "null"], "enum": ["png", "rle", "polygon", "none", null],
                   "default": "png"},
   "candidates": {"type": ["boolean", "null"], "default": false,
@@ -22,7 +22,22 @@ constexpr std::string_view kPredictFields = R"({
                     "description": "Adds `logits`, to pass back as `mask_input`"},
   "max_instances": {"type": ["integer", "null"], "minimum": 1, "maximum": 1000, "default": 50},
   "threshold": {"type": ["number", "null"], "minimum": 0, "maximum": 1, "default": 0.5,
-                "description": "Concerns text prompts; a click or a box always gets its mask"}})";
+                "description": "Concerns text prompts; a click or a box always gets its mask"},
+  "dedupe_iou": {"type": ["number", "null"], "minimum": 0, "maximum": 1,
+                 "description": "Of two phrases' masks with a greater IoU, only the better stays"},
+  "input_size": {"type": ["integer", "null"], "minimum": 1, "maximum": 65536,
+                 "description": "Refused unless it is the model's own"}})";
+
+constexpr std::string_view kPhraseSchema = R"({
+  "type": "object", "additionalProperties": false,
+  "description": "Every object of some kind. Needs text or an example",
+  "properties": {
+    "text": {"type": ["string", "null"], "minLength": 1},
+    "example_boxes": {"type": ["array", "null"],
+                      "items": {"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}},
+    "example_labels": {"type": ["array", "null"], "items": {"enum": [0, 1]},
+                       "description": "For each box: 1 to find its like, the default, or 0 not to"},
+    "threshold": {"type": ["number", "null"], "minimum": 0, "maximum": 1}}})";
 
 constexpr std::string_view kPromptSchema = R"({
   "type": "object", "additionalProperties": false,
@@ -53,7 +68,8 @@ constexpr std::string_view kResultsSchema = R"({
   "items": {
     "type": "object", "required": ["prompt", "num_instances", "instances"],
     "properties": {
-      "prompt": {"type": "object"}, "num_instances": {"type": "integer"},
+      "prompt": {"type": ["object", "string"]}, "num_instances": {"type": "integer"},
+      "presence": {"type": "number", "description": "How likely a phrase is to be in the image"},
       "truncated": {"const": true, "description": "Present if `max_instances` left some out"},
       "instances": {"type": "array", "items": {
         "type": "object", "required": ["score", "box_xyxy", "mask_area"],
@@ -78,7 +94,15 @@ Json prompt_schema(PromptKinds kinds) {
   fields["points"]["maxItems"] = kMostPointsPerPrompt;
   if (!kinds.boxes) fields["box"] = {{"type", "null"}, {"description", "This model takes none"}};
   if (!kinds.masks) fields["mask_input"] = {{"type", "null"}};
-  return prompt;
+  if (!kinds.phrases) return prompt;
+  Json phrase = schema_part(kPhraseSchema);
+  phrase["properties"]["example_boxes"]["maxItems"] = kMostExamples;
+  Json either;
+  either["anyOf"].push_back(phrase["properties"]["text"]);
+  either["anyOf"][0]["type"] = "string";
+  either["anyOf"].push_back(std::move(phrase));
+  if (kinds.points) either["anyOf"].push_back(std::move(prompt));
+  return either;
 }
 
 }  // namespace
@@ -92,13 +116,20 @@ std::vector<ServiceOperation> describe_operations(PromptKinds kinds) {
   embed.request["examples"][0]["image"] =
       encode_base64(encode_image(Image::blank({16, 12}), ImageFormat::kPng));
 
-  ServiceOperation predict = {"predict", "Masks from clicks and boxes", embed.request, embed.reply};
+  ServiceOperation predict = {
+      "predict",
+      kinds.phrases ? "Masks from phrases, clicks and boxes" : "Masks from clicks and boxes",
+      embed.request, embed.reply};
   Json& fields = predict.request["properties"];
   fields.update(schema_part(kPredictFields));
   fields["prompts"]["maxItems"] = kMostPrompts;
   fields["prompts"]["items"] = prompt_schema(kinds);
   predict.request["required"].push_back("prompts");
-  predict.request["examples"][0]["prompts"].push_back(to_json(Prompt{.points = {{8, 6}}}));
+  predict.request["examples"][0]["prompts"].push_back(
+      kinds.phrases ? Json("car") : to_json(Prompt{.points = {{8, 6}}}));
+  predict.reply["properties"]["threshold"]["type"] = "number";
+  predict.reply["properties"]["warnings"] =
+      schema_part(R"({"type": "array", "items": {"type": "string"}})");
   predict.reply["properties"]["mask_format"]["type"] = "string";
   predict.reply["properties"]["results"] = schema_part(kResultsSchema);
   predict.reply["required"].push_back("results");

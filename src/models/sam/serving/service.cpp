@@ -40,14 +40,15 @@ struct Work {
 
 int64_t pixel_count(Size size) { return int64_t{size.width} * size.height; }
 
-void keep_best_instances(Json& reply, size_t most) {
-  for (Json& result : reply["results"]) {
-    auto& instances = result["instances"].get_ref<Json::array_t&>();
-    if (instances.size() <= most) continue;
-    instances.resize(most);
-    result["num_instances"] = most;
-    result["truncated"] = true;
-  }
+/// From a request whose fields have been settled.
+SegmentOptions read_options(const Json& fields) {
+  SegmentOptions options{.candidates = fields["candidates"].get<bool>(),
+                         .return_logits = fields.value("return_logits", true),
+                         .threshold = fields["threshold"].get<float>(),
+                         .max_instances = fields["max_instances"].get<int>(),
+                         .input_size = fields.value("input_size", 0)};
+  if (fields.contains("dedupe_iou")) options.dedupe_iou = fields["dedupe_iou"].get<float>();
+  return options;
 }
 
 Json with_image_id(Json reply, const Work& work) {
@@ -72,16 +73,15 @@ class SamService final : public Service {
                   {"precision", name_of(model.precision)},
                   {"task", "mask-generation"},
                   {"input_size", networks_->processing().input_size},
-                  {"prompt_kinds", Json::array({"points"})}};
+                  {"prompt_kinds", Json::array()}};
+    if (kinds.points) facts["prompt_kinds"].push_back("points");
     if (kinds.boxes) facts["prompt_kinds"].push_back("boxes");
     if (kinds.masks) facts["prompt_kinds"].push_back("masks");
+    if (kinds.phrases) facts["prompt_kinds"].push_back("text");
     return facts;
   }
 
-  void warm_up(const Cancellation* cancellation) override {
-    const Prompt click = {.points = {{1, 1}}};
-    sam_.segment(Image::blank({64, 64}), {&click, 1}, {.cancellation = cancellation});
-  }
+  void warm_up(const Cancellation* cancellation) override { sam_.warm_up(cancellation); }
 
   const std::vector<ServiceOperation>& operations() const override { return operations_; }
 
@@ -97,14 +97,10 @@ class SamService final : public Service {
     }
     if (!predicts) return {embedding_stages(work), [this, work] { return embed_reply(*work); }};
 
-    work->options = {request["candidates"].get<bool>(), request["return_logits"].get<bool>()};
+    work->options = read_options(request);
     const MaskFormat format = parse_mask_format(request["mask_format"].get<std::string>());
-    const auto most = request["max_instances"].get<size_t>();
-    return {segmenting_stages(work), [work, format, most] {
-              Json reply = to_json(work->result, format);
-              keep_best_instances(reply, most);
-              return with_image_id(std::move(reply), *work);
-            }};
+    return {segmenting_stages(work),
+            [work, format] { return with_image_id(to_json(work->result, format), *work); }};
   }
 
   std::vector<ArraySpec> inputs() const override {
@@ -112,16 +108,18 @@ class SamService final : public Service {
   }
 
   std::vector<ArraySpec> outputs() const override {
-    return output_arrays(networks_->processing().logits_size);
+    return output_arrays(sam_.prompt_kinds(), networks_->processing().logits_size);
   }
 
   Call begin(Arrays arrays, Json parameters) override {
     Json schema;
-    schema["properties"]["candidates"] = operations_.front().request["properties"]["candidates"];
+    for (const char* name : {"candidates", "threshold", "max_instances", "dedupe_iou"}) {
+      schema["properties"][name] = operations_.front().request["properties"][name];
+    }
     settle_fields(parameters, schema);
     const auto work = std::make_shared<Work>();
     work->prompts = prompts_from_arrays(arrays);
-    work->options = {.candidates = parameters["candidates"].get<bool>(), .return_logits = true};
+    work->options = read_options(parameters);
     const auto take = [&](const char* name) {
       return std::move(std::get<std::vector<std::string>>(arrays.at(name)).front());
     };
@@ -133,9 +131,14 @@ class SamService final : public Service {
     } else {
       take_id(*work, arrays.contains("image_id") ? take("image_id") : "");
     }
-    return {.stages = segmenting_stages(work), .output = [work](const std::string& name) -> Array {
+    return {.stages = segmenting_stages(work),
+            .output = [this, work](const std::string& name) -> Array {
               if (name == "image_id") return std::vector{work->image_id};
-              return result_array(work->result, name);
+              if (name == "masks") {
+                check_mask_count(*work, std::ssize(work->prompts) * most_instances(work->result),
+                                 most_masks(*work));
+              }
+              return result_array(work->result, name, networks_->processing().logits_size);
             }};
   }
 
@@ -229,12 +232,23 @@ class SamService final : public Service {
     return stages;
   }
 
+  int64_t most_masks(const Work& work) const {
+    return kMostMaskImages * options_.most_pixels / pixel_count(work.size);
+  }
+
+  static void check_mask_count(const Work& work, int64_t masks, int64_t most) {
+    if (masks <= most) return;
+    fail<InputTooLarge>("prompts: {} masks are too many for one request; ask for {} at a time{}",
+                        masks, most,
+                        count_phrases(work.prompts) > 0 ? ", through max_instances" : "");
+  }
+
+  /// `masks` are those of the clicks and boxes. A phrase's are compact, but its logits are not.
   void check_prompts_of(const Work& work, int64_t masks) const {
-    int64_t most = kMostMaskImages * options_.most_pixels / pixel_count(work.size);
-    if (work.options.return_logits) most = std::min(most, kMostMasksWithLogits);
-    if (masks > most) {
-      fail<InputTooLarge>("prompts: {} masks are too many for one request; ask for {} at a time",
-                          masks, most);
+    check_mask_count(work, masks, most_masks(work));
+    if (work.options.return_logits) {
+      const auto phrases = static_cast<int64_t>(count_phrases(work.prompts));
+      check_mask_count(work, masks + phrases * work.options.max_instances, kMostMasksWithLogits);
     }
     try {
       sam_.check(work.prompts, work.size, work.options);
@@ -244,14 +258,16 @@ class SamService final : public Service {
   }
 
   std::vector<Stage> segmenting_stages(const std::shared_ptr<Work>& work) const {
-    const int64_t masks = std::ssize(work->prompts) *
+    const auto phrases = static_cast<int64_t>(count_phrases(work->prompts));
+    const int64_t masks = (std::ssize(work->prompts) - phrases) *
                           (work->options.candidates ? networks_->processing().candidates : 1);
     check_prompts_of(*work, masks);
     const bool brief =
         work->prompts.size() == 1 || (masks <= kMostInteractiveMasks &&
                                       masks * pixel_count(work->size) <= kMostInteractivePixels);
     std::vector<Stage> stages = embedding_stages(work);
-    stages.push_back({kDecoderRole, brief ? Pace::kInteractive : Pace::kExclusive,
+    stages.push_back({phrases > 0 ? "detector" : kDecoderRole,
+                      brief && phrases == 0 ? Pace::kInteractive : Pace::kExclusive,
                       [this, work](const Cancellation* stop) { segment(*work, stop); }});
     return stages;
   }

@@ -1,0 +1,65 @@
+#include "models/sam3/weights.h"
+
+#include "base/text.h"
+#include "hub/folders.h"
+#include "models/sam3/meta_names.h"
+
+namespace tapetum::sam3 {
+namespace {
+
+Checkpoint open_checkpoint(const Repository& repository) {
+  const auto at_hand = [&](std::string_view name) { return is_file(repository.folder() / name); };
+  const auto offered = [&](std::string_view name) { return repository.find(name).has_value(); };
+  const bool only_meta_cached = !repository.commit().empty() && at_hand(kMetaCheckpointName) &&
+                                !at_hand(Checkpoint::kWeightsName);
+  if (only_meta_cached || (!offered(Checkpoint::kWeightsName) && !offered(Checkpoint::kIndexName) &&
+                           offered(kMetaCheckpointName))) {
+    return Checkpoint::open(repository.file(kMetaCheckpointName));
+  }
+  return Checkpoint::from(repository);
+}
+
+std::optional<TrackerWeights> find_tracker(const Weights& all) {
+  const Weights neck = all["tracker_neck"];
+  // transformers 5.27 doubles the prefix when it saves.
+  for (const Weights& head : {all["tracker_model"], all["tracker_model.tracker_model"]}) {
+    if (head["no_memory_embedding"].exists() && neck["fpn_layers.0.proj1.weight"].exists()) {
+      return TrackerWeights{neck, head};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool holds_meta_checkpoint(const Repository& repository) {
+  if (repository.commit().empty()) {
+    if (const auto named = repository.find(Checkpoint::kWeightsName)) {
+      return has_meta_names(Checkpoint::open(*named));
+    }
+  }
+  return is_file(repository.folder() / kMetaCheckpointName);
+}
+
+Sam3Weights open_weights(ModelSource& source) {
+  if (source.options().random_weights) {
+    const Weights all = Weights::generated();
+    return {all["detector_model"],
+            source.model_type() == "sam3_video" ? find_tracker(all) : std::nullopt};
+  }
+
+  Checkpoint checkpoint = open_checkpoint(source.repository());
+  if (has_meta_names(checkpoint)) checkpoint = with_transformers_names(checkpoint);
+  const Weights all = source.weights(checkpoint);
+  for (const Weights& detector : {all["detector_model"], all}) {
+    if (detector["detr_decoder.presence_token.weight"].exists())
+      return {detector, find_tracker(all)};
+  }
+  const std::vector<StoredTensor> contents = checkpoint.contents();
+  fail<ModelError>(
+      "{} is not a checkpoint of SAM3's detector: it holds {} tensors of another model, such as {}",
+      quote(checkpoint.path().native()), contents.size(),
+      quote(contents.empty() ? "" : contents[contents.size() / 2].name));
+}
+
+}  // namespace tapetum::sam3
