@@ -85,7 +85,7 @@ def generated_texts(words, count):
 
 def test_generated_texts(theirs, encode, monkeypatch):
     # We do not guess at mojibake in part of a text, which ftfy finds in 0.1% of these, wrongly.
-    whole_only = functools.partial(ftfy.fix_text, decode_inconsistent_utf8=False)
+    whole_only = functools.partial(ftfy.fix_text, decode_inconsistent_utf8=False, explain=True)
     monkeypatch.setattr(ftfy, "fix_text", whole_only)
     words = [theirs.decode([token]) for token in range(512, 49406)]
     texts = list(generated_texts([word for word in words if "\ufffd" not in word], 6000))

@@ -261,6 +261,21 @@ def test_a_point_only_pair_gets_no_boxes(visit, build_dir, models, assert_masks)
         assert_masks(web.masks(), ONE_CLICK, model=("-m", models.point_only))
 
 
+def test_sam3_finds_what_the_server_does(visit, build_dir, models):
+    with serve(build_dir, "-m", models.checkpoint.with_name("sam3")) as sam3:
+        request = {"image": base64.b64encode(CAT.read_bytes()).decode(), "threshold": 0.1}
+        (result,) = sam3.post("/predict", {**request, "prompts": ["cat"]}).json()["results"]
+        areas = [found["mask_area"] for found in result["instances"] if found["mask_area"]]
+        web = visit(sam3.url)
+        web.open(CAT)
+        web.page.get_by_label("Confidence").fill("0.1")
+        web.page.get_by_label("What to find").fill("cat")
+        web.press("Enter")
+        expect(web.button("Refine cat").first).to_be_visible()
+        masks = web.mask_files().values()
+        assert [np.count_nonzero(mask) for mask in masks if mask.any()] == areas != []
+
+
 def test_text_prompts_when_the_model_has_them(visit, server, assert_masks):
     request = {"image": base64.b64encode(CAT.read_bytes()).decode(), "mask_format": "rle"}
     results = server.post("/predict", {**request, "prompts": [BOX, ONE_CLICK]}).json()["results"]
