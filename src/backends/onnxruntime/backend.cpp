@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backends/onnxruntime/engine.h"
+#include "backends/onnxruntime/lower.h"
 #include "backends/onnxruntime/providers.h"
 #include "base/text.h"
 #include "compiler/rewrite.h"
@@ -62,7 +63,7 @@ class OnnxRuntimeBackend final : public Backend {
                       placement.threads,
                       options.device_options};
     try {
-      return ort::compile(graph, setup, options.resident_outputs).program;
+      return ort::compile(lower(graph), setup, options.resident_outputs).program;
     } catch (const ModelError& error) {
       fail<ModelError>("cannot load the model on {}: {}", placement.provider, error.what());
     }
@@ -74,7 +75,7 @@ class OnnxRuntimeBackend final : public Backend {
     std::set<std::string> declined;
     if (can_ask) {
       const Setup setup{route, precisions_of(route).front(), Workers().threads()};
-      for (std::string& node : ort::compile(graph, setup, {}).declined) {
+      for (std::string& node : ort::compile(lower(graph), setup, {}).declined) {
         declined.insert(std::move(node));
       }
     }

@@ -60,6 +60,11 @@ bool suits_float16(const Tensor& tensor) {
   return !overflows;
 }
 
+Attributes with_older_mode(const Attributes& attributes) {
+  const auto mode = attributes.get<std::string>("mode", "linear");
+  return attributes.with("mode", mode == "nearest" ? mode : "bi" + mode);
+}
+
 /// Hands out names that differ from one another.
 class Namer {
  public:
@@ -78,7 +83,7 @@ class Namer {
 
 class Exporter {
  public:
-  explicit Exporter(bool float16_weights) : float16_weights_(float16_weights) {}
+  explicit Exporter(const ExportOptions& options) : options_(options) {}
 
   ExportedGraph export_main(const Graph& graph) && {
     ValueNames names;
@@ -137,7 +142,7 @@ class Exporter {
     if (!name.empty()) return name;
     const std::string& given = value.node().operation.name;
     name = values_.unique(given.empty() ? "constant" : given);
-    if (!float16_weights_ || !suits_float16(value.tensor())) {
+    if (!options_.float16_weights || !suits_float16(value.tensor())) {
       exported_.initialisers.push_back({name, value.tensor(), value.dtype()});
       return name;
     }
@@ -161,7 +166,10 @@ class Exporter {
       outputs.push_back(name);
     }
     Strings attributes;
-    for (const auto& [name, value] : operation.attributes.entries()) {
+    const bool respelled = options_.older_grid_modes && first.is("GridSample");
+    const Attributes given =
+        respelled ? with_older_mode(operation.attributes) : operation.attributes;
+    for (const auto& [name, value] : given.entries()) {
       attributes.push_back(encode::attribute(name, value));
     }
     if (operation.branches) {
@@ -209,7 +217,7 @@ class Exporter {
     return encode::bytes(field::graph::kNode, message);
   }
 
-  bool float16_weights_;
+  ExportOptions options_;
   ExportedGraph exported_{.opsets = {{"", kUsualOpset}}};
   Namer values_;
   Namer nodes_;
@@ -220,8 +228,8 @@ class Exporter {
 
 }  // namespace
 
-ExportedGraph export_graph(const Graph& graph, bool float16_weights) {
-  return Exporter(float16_weights).export_main(graph);
+ExportedGraph export_graph(const Graph& graph, const ExportOptions& options) {
+  return Exporter(options).export_main(graph);
 }
 
 std::string encode_model(const ExportedGraph& graph) {

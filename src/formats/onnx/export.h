@@ -26,9 +26,15 @@ struct ExportedGraph {
   Opsets opsets;
 };
 
-/// Names every value and encodes the nodes. With `float16_weights`, a weight that float16 can hold
-/// is followed by a Cast back to float32. Throws Error if two ports share a name.
-ExportedGraph export_graph(const Graph& graph, bool float16_weights);
+struct ExportOptions {
+  /// A weight that float16 can hold is stored so, and followed by a Cast back to float32.
+  bool float16_weights = false;
+  /// Names GridSample's modes as opset 16 did, for a reader that knows no others.
+  bool older_grid_modes = false;
+};
+
+/// Names every value and encodes the nodes. Throws Error if two ports share a name.
+ExportedGraph export_graph(const Graph& graph, const ExportOptions& options);
 
 /// A ModelProto around a graph whose initialisers have been added to its message.
 std::string encode_model(const ExportedGraph& graph);

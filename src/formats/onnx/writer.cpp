@@ -49,7 +49,7 @@ uint64_t stored_bytes(const std::vector<onnx::Initialiser>& initialisers) {
 
 std::vector<std::filesystem::path> write_onnx(const Graph& graph, const std::filesystem::path& path,
                                               const OnnxWriteOptions& options) {
-  onnx::ExportedGraph exported = onnx::export_graph(graph, options.float16_weights);
+  onnx::ExportedGraph exported = onnx::export_graph(graph, {options.float16_weights});
   std::vector<std::filesystem::path> written = {path};
   AtomicFile file(path);
   std::optional<Sidecar> sidecar;

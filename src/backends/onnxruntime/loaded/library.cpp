@@ -68,9 +68,10 @@ void check(OrtStatus* status) {
   api().ReleaseStatus(status);
   std::replace(message.begin(), message.end(), '\n', ' ');
   // Its own checks begin with a source file and a C++ signature, which would bury the cause.
-  constexpr std::string_view kFailedCheck = " was false. ";
-  const size_t at = message.rfind(kFailedCheck);
-  if (at != std::string::npos) message.erase(0, at + kFailedCheck.size());
+  for (const std::string_view preamble : {" was false. ", "[OpenVINO-EP] "}) {
+    const size_t at = message.rfind(preamble);
+    if (at != std::string::npos) message.erase(0, at + preamble.size());
+  }
   throw Error(printable(message));
 }
 

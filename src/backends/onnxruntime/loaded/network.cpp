@@ -14,8 +14,11 @@ namespace tapetum::ort {
 namespace {
 
 /// Weights are handed over beside the model, which spares a copy and protobuf's limit of 2 GiB.
-Owned<OrtSession> open_session(const Graph& graph, OrtSessionOptions* options) {
-  onnx::ExportedGraph exported = onnx::export_graph(graph, false);
+Owned<OrtSession> open_session(const Graph& graph, const Setup& setup) {
+  const Owned<OrtSessionOptions> owned = session_options(setup);
+  OrtSessionOptions* const options = owned.get();
+  onnx::ExportedGraph exported =
+      onnx::export_graph(graph, {.older_grid_modes = setup.route.provider == "openvino"});
   std::vector<std::string> names;
   std::vector<char*> contents;
   std::vector<size_t> sizes;
@@ -118,7 +121,7 @@ Network::Network(const Graph& graph, Setup setup, std::span<const std::string> r
   for (const Value& input : graph.inputs) inputs_.push_back(input.node().operation.name);
   for (const NamedValue& output : graph.outputs) outputs_.push_back(output.name);
   const auto turn = take_turn();
-  session_ = open_session(graph, session_options(setup_).get());
+  session_ = open_session(graph, setup_);
   homes_.resize(outputs_.size());
   if (resident_outputs.empty()) return;
   check(api().SessionGetMemoryInfoForOutputs(session_.get(), homes_.data(), homes_.size()));
