@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "backends/cpu/arenas.h"
 #include "backends/cpu/convolutions/convolutions.h"
 #include "backends/cpu/execution.h"
 #include "backends/cpu/pool_in_cells.h"
@@ -24,11 +25,10 @@ class CpuProgram final : public Program {
   std::vector<Tensor> run(std::span<const Tensor> inputs, const Workers& workers,
                           Trace* trace) const override {
     const std::shared_ptr<const Segment> plan = plan_for(inputs, workers.threads());
-    std::unique_ptr<Buffer> arena = take_arena();
+    std::unique_ptr<Buffer> arena = arenas_.take(plan->arena_bytes);
     std::vector<Tensor> outputs =
         Execution(schedule_, inputs, arena, *results_, workers, trace).run(*plan);
-    const std::lock_guard lock(mutex_);
-    idle_arenas_.push_back(std::move(arena));
+    arenas_.give_back(std::move(arena));
     return outputs;
   }
 
@@ -66,21 +66,13 @@ class CpuProgram final : public Program {
     return plan;
   }
 
-  std::unique_ptr<Buffer> take_arena() const {
-    const std::lock_guard lock(mutex_);
-    if (idle_arenas_.empty()) return nullptr;
-    std::unique_ptr<Buffer> arena = std::move(idle_arenas_.back());
-    idle_arenas_.pop_back();
-    return arena;
-  }
-
   WeightStore weights_;
   Schedule schedule_;
   /// One run's outputs, which its caller has often let go by the next.
   std::shared_ptr<BufferPool> results_ = std::make_shared<BufferPool>(schedule_.outputs.size());
   mutable std::mutex mutex_;
   mutable std::list<RecentPlan> recent_;
-  mutable std::vector<std::unique_ptr<Buffer>> idle_arenas_;
+  mutable Arenas arenas_;
 };
 
 }  // namespace
