@@ -52,6 +52,8 @@ struct LoadOptions {
   std::function<void(std::string_view file, uint64_t done, uint64_t total)> on_progress;
   std::function<void(const std::string& message)> on_warning;
   Cancellation cancellation;
+  /// For a model that has several forms, such as PTv3's "seg". Empty means the usual one.
+  std::string variant;
   /// For the back end or provider, such as {"device_id", "1"}.
   std::map<std::string, std::string> device_options;
 };

@@ -5,6 +5,7 @@
 #include "tapetum/errors.h"
 #include "tapetum/image.h"
 #include "tapetum/model.h"
+#include "tapetum/ptv3.h"
 #include "tapetum/sam.h"
 #include "tapetum/sam3.h"
 #include "tapetum/session.h"

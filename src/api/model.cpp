@@ -45,7 +45,8 @@ LoadRequest request_for(const std::string& model_id, const LoadOptions& options)
           .ep = options.ep,
           .threads = options.threads,
           .observer = {options.on_progress, options.on_warning, Access::open(options.cancellation)},
-          .device_options = options.device_options};
+          .device_options = options.device_options,
+          .variant = options.variant};
 }
 
 struct Model::State {

@@ -13,6 +13,7 @@
 #include "cli/bundles/launch.h"
 #include "cli/commands.h"
 #include "cli/devices/check.h"
+#include "cli/lidar/lidar.h"
 #include "cli/model_arguments.h"
 #include "cli/numbers.h"
 #include "cli/reference.h"
@@ -83,6 +84,7 @@ constexpr const char* kInspectExamples = R"(Examples:
   tapetum inspect model.safetensors --json
   tapetum inspect encoder.onnx
   tapetum inspect sample.json
+  tapetum inspect scan.pcd
   tapetum inspect facebook/sam-vit-base)";
 
 constexpr const char* kPullExamples = R"(Examples:
@@ -184,6 +186,7 @@ class CommandLine {
     app_.get_formatter()->column_width(32);
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
     add_segment();
+    add_lidar();
     add_surround();
     add_run();
     add_config();
@@ -263,6 +266,7 @@ class CommandLine {
   void add_hub_flags(CLI::App& command) {
     ModelOptions& model = common_.model;
     add_text(command, "--revision", "REV", model.revision, "The hub's branch, tag or commit");
+    add_text(command, "--variant", "NAME", model.variant, "For PTv3: seg_det (the default) or seg");
     command.add_flag("--offline", model.offline, "Use only what has been downloaded");
   }
 
@@ -373,6 +377,23 @@ class CommandLine {
     command.add_flag("--return-logits", segment_.options.return_logits,
                      "Keep what --mask-input needs");
     command.callback([this] { code_ = run_segment(segment_, common_, console_); });
+  }
+
+  void add_lidar() {
+    CLI::App& command =
+        add_command("lidar", "Label LiDAR points and find 3D boxes", kLidarExamples);
+    add_text(command, "CLOUD", "", lidar_.clouds, "PCD, PLY, .bin, .npy, .npz or .cdr")->required();
+    command.option_defaults()->group("Cloud and result");
+    for (const LidarFlag& flag : kLidarFlags) {
+      add_text(command, flag.name, flag.placeholder, lidar_.*flag.value, flag.help);
+    }
+    add_switch(command, "detection", lidar_.run_detection, "Only label the points");
+    add_engine_flags(command);
+    command.get_option("--model")->description(
+        "Hub id, folder, or each ROLE=PATH (default: AutowareFoundation/ptv3)");
+    add_output_flags(command,
+                     ".png, .pcd, .ply, .npz, .json, .jsonl, a folder or a {stem} pattern");
+    command.callback([this] { code_ = run_lidar(lidar_, common_, console_); });
   }
 
   void add_surround() {
@@ -627,8 +648,8 @@ class CommandLine {
   }
 
   void add_inspect() {
-    CLI::App& command =
-        add_command("inspect", "Say what an image, a weights file or a model is", kInspectExamples);
+    CLI::App& command = add_command(
+        "inspect", "Say what an image, a cloud, a weights file or a model is", kInspectExamples);
     add_model_flags(command, "THING,-m,--model",
                     "A file, folder or hub id; no weights are fetched");
     add_output_flags(command);
@@ -696,6 +717,7 @@ class CommandLine {
   CLI::App app_{"Tapetum runs perception models, fast.", "tapetum"};
   CommonArguments common_;
   SegmentArguments segment_;
+  LidarArguments lidar_;
   ServeArguments serve_;
   SurroundArguments surround_;
   BundleArguments bundle_;

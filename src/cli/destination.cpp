@@ -1,5 +1,7 @@
 #include "cli/destination.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -29,7 +31,8 @@ bool names_folder(const fs::path& path) {
 
 }  // namespace
 
-Destination::Destination(const std::string& argument, std::string_view folder_extension)
+Destination::Destination(const std::string& argument, std::string_view folder_extension,
+                         std::span<const std::string> own_extensions)
     : pieces_(split_at_stems(argument)) {
   if (argument == "-") fail<InputError>("-o needs a file; for standard output, use --json");
   const bool is_folder = !is_pattern() && names_folder(argument);
@@ -43,9 +46,11 @@ Destination::Destination(const std::string& argument, std::string_view folder_ex
   } else if (extension == ".png" || extension == ".jpg" || extension == ".jpeg" ||
              extension == ".webp") {
     kind_ = Kind::kPicture;
+  } else if (std::count(own_extensions.begin(), own_extensions.end(), extension) > 0) {
+    kind_ = Kind::kOwn;
   } else {
-    fail<InputError>("-o {} must end in .png, .jpg, .webp, .json or .jsonl, or be a folder",
-                     quote(argument));
+    fail<InputError>("-o {} must end in {}{}.png, .jpg, .webp, .json or .jsonl, or be a folder",
+                     quote(argument), join(own_extensions), own_extensions.empty() ? "" : ", ");
   }
 }
 

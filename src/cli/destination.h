@@ -15,9 +15,11 @@ namespace tapetum::cli {
 class Destination {
  public:
   /// A folder's files get `folder_extension`. Throws InputError for an unknown extension.
-  Destination(const std::string& argument, std::string_view folder_extension);
+  /// `own_extensions`, such as ".pcd", are the command's own kinds of file.
+  Destination(const std::string& argument, std::string_view folder_extension,
+              std::span<const std::string> own_extensions = {});
 
-  /// Otherwise it takes JSON.
+  /// Otherwise it takes JSON, or one of the command's own kinds.
   bool takes_pictures() const { return kind_ == Kind::kPicture; }
   std::filesystem::path path_for(const std::string& input) const;
 
@@ -30,7 +32,7 @@ class Destination {
   void finish();
 
  private:
-  enum class Kind { kPicture, kJson, kJsonLines };
+  enum class Kind { kPicture, kJson, kJsonLines, kOwn };
 
   /// The text around each {stem}.
   std::vector<std::string> pieces_;

@@ -32,6 +32,7 @@ ModelOptions resolve_request(const LoadRequest& request, const char* variable) {
                                    .opened_device = request.opened_device},
                        .observer = request.observer};
   try {
+    if (request.variant != "default") options.variant = request.variant;
     resolve_placement(options.session);
   } catch (const InputError& error) {
     if (request.ep.empty()) throw;

@@ -26,6 +26,7 @@ struct LoadRequest {
   /// As in SessionOptions.
   std::map<std::string, std::string> device_options;
   std::shared_ptr<void> opened_device;
+  std::string variant;
 };
 
 /// Takes the weights from `weights_dir`, else from the folder in `variable`, else from `model_id`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -108,16 +109,8 @@ Tensor read_data(Header header, uint64_t size, FunctionRef<void(std::span<std::b
   return Operation{find_operator("Transpose")}.evaluate({&tensor, 1})[0];
 }
 
-}  // namespace
-
-Tensor decode(uint64_t size, FunctionRef<void(std::span<std::byte>)> read) {
-  const auto take = [&](uint64_t count) {
-    if (count > size) throw InputError("it is cut off");
-    std::string text(count, '\0');
-    read(std::as_writable_bytes(std::span(text)));
-    size -= count;
-    return text;
-  };
+/// `take` gives the file's next bytes.
+std::string take_header(uint64_t size, FunctionRef<std::string(uint64_t count)> take) {
   if (size < kMagic.size() || take(kMagic.size()) != kMagic) {
     throw InputError("it is not a NumPy array");
   }
@@ -127,8 +120,76 @@ Tensor decode(uint64_t size, FunctionRef<void(std::span<std::byte>)> read) {
   uint64_t length = 0;
   for (size_t i = digits.size(); i-- > 0;) length = length << 8 | static_cast<uint8_t>(digits[i]);
   if (length > kLongestHeader) refuse_header();
-  Header header = parse_header(take(length));
+  return take(length);
+}
+
+/// Removes one `('name', '<f4')` or `('name', '<f4', (3,))` from the list.
+void take_field(std::string_view& list, Records& records) {
+  const auto skip = [&](size_t count) { list = trim(list.substr(std::min(count, list.size()))); };
+  const auto take_word = [&] {
+    skip(1);
+    if (!list.starts_with('\'')) throw InputError("its records are nested; save flat ones");
+    const std::string_view word = until(list, "'");
+    skip(word.size() + 2);
+    return word;
+  };
+  const std::string_view name = take_word();
+  const std::string_view type = take_word();
+  Shape shape;
+  if (list.starts_with(',')) {
+    skip(1);
+    const std::string_view sizes = until(list, ")");
+    shape = parse_shape(sizes);
+    skip(sizes.size() + 2);
+  }
+  skip(1);
+  if (list.starts_with(',')) skip(1);
+
+  if (type.starts_with("|V") || type.starts_with("|S")) {
+    const Shape bytes = parse_shape(type.substr(2));
+    shape.insert(shape.end(), bytes.begin(), bytes.end());
+  } else {
+    const DType dtype = parse_type(type);
+    const bool has_order = std::any_of(records.fields.begin(), records.fields.end(),
+                                       [](const auto& field) { return size_of(field.dtype) > 1; });
+    if (size_of(dtype) > 1 &&
+        std::exchange(records.big_endian, type[0] == '>') != (type[0] == '>') && has_order) {
+      throw InputError("its fields differ in byte order");
+    }
+    records.fields.push_back({std::string(name), records.size, dtype});
+    shape.push_back(static_cast<int64_t>(size_of(dtype)));
+  }
+  if (element_count(shape) > INT32_MAX) refuse_header();
+  records.size += element_count(shape);
+}
+
+}  // namespace
+
+Tensor decode(uint64_t size, FunctionRef<void(std::span<std::byte>)> read) {
+  Header header = parse_header(take_header(size, [&](uint64_t count) {
+    if (count > size) throw InputError("it is cut off");
+    std::string text(count, '\0');
+    read(std::as_writable_bytes(std::span(text)));
+    size -= count;
+    return text;
+  }));
   return read_data(std::move(header), size, read);
+}
+
+std::optional<Records> find_records(std::string_view file) {
+  const std::string header = take_header(file.size(), [&](uint64_t count) {
+    if (count > file.size()) throw InputError("it is cut off");
+    return std::string(std::exchange(file, file.substr(count)).substr(0, count));
+  });
+  std::string_view list = after_key(header, "descr");
+  if (!list.starts_with('[')) return std::nullopt;
+  Records records{.data = file};
+  for (list = trim(list.substr(1)); list.starts_with('(');) take_field(list, records);
+  if (after_key(list, "fortran_order").starts_with("True")) {
+    throw InputError("its records are in Fortran order; save them in C order");
+  }
+  records.count = element_count(parse_shape(until(after_key(list, "shape"), ")")));
+  return records;
 }
 
 std::string header_of(const Tensor& tensor) {

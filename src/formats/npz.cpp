@@ -37,7 +37,12 @@ Archive open_archive(const Source& source, int flags) {
   return archive;
 }
 
-Tensor read_entry(zip_t* archive, const zip_stat_t& entry) {
+/// Fills a span with an entry's next bytes.
+using ReadEntry = FunctionRef<void(std::span<std::byte>)>;
+/// Must read all `size` bytes.
+using TakeEntry = FunctionRef<void(const std::string& name, uint64_t size, ReadEntry read)>;
+
+void read_entry(zip_t* archive, const zip_stat_t& entry, const std::string& name, TakeEntry take) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
       zip_fopen_index(archive, entry.index, 0), zip_fclose);
   if (!file) throw InputError(zip_strerror(archive));
@@ -46,18 +51,15 @@ Tensor read_entry(zip_t* archive, const zip_stat_t& entry) {
     if (count < 0) fail<InputError>("it is damaged ({})", zip_file_strerror(file.get()));
     if (static_cast<size_t>(count) != expected) throw InputError("it is damaged");
   };
-  Tensor tensor =
-      npy::decode(entry.size, [&](std::span<std::byte> next) { expect_read(next, next.size()); });
+  take(name, entry.size, [&](std::span<std::byte> next) { expect_read(next, next.size()); });
   // The checksum is compared on reading past the end.
   std::array<std::byte, 1> beyond{};
   expect_read(beyond, 0);
-  return tensor;
 }
 
-std::vector<NamedTensor> read_archive(Bytes bytes) {
+void read_entries(Bytes bytes, TakeEntry take) {
   const Archive archive = open_archive(source_of(bytes), ZIP_RDONLY);
   if (!archive) throw InputError("the archive is cut off or damaged; save it again");
-  std::vector<NamedTensor> arrays;
   std::set<std::string> names;
   for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     zip_stat_t entry;
@@ -68,11 +70,18 @@ std::vector<NamedTensor> read_archive(Bytes bytes) {
     if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
     if (!names.insert(name).second) fail<InputError>("it has two arrays named {}", quote(name));
     try {
-      arrays.push_back({name, read_entry(archive.get(), entry)});
+      read_entry(archive.get(), entry, name, take);
     } catch (const InputError& error) {
       fail<InputError>("array {}: {}", quote(name), error.what());
     }
   }
+}
+
+std::vector<NamedTensor> read_archive(Bytes bytes) {
+  std::vector<NamedTensor> arrays;
+  read_entries(bytes, [&](const std::string& name, uint64_t size, ReadEntry read) {
+    arrays.push_back({name, npy::decode(size, read)});
+  });
   return arrays;
 }
 
@@ -101,16 +110,52 @@ bool add_entry(zip_t* archive, const NamedTensor& array, std::string& header) {
          zip_file_set_mtime(archive, index, kSecondOfJanuary1980, 0) == 0;
 }
 
-void copy_out(const Source& source, AtomicFile& file) {
+void copy_out(const Source& source, FunctionRef<void(std::string_view)> write) {
   std::string chunk(size_t{1} << 20, '\0');
   int64_t count = zip_source_open(source.get());
   while (count >= 0 && (count = zip_source_read(source.get(), chunk.data(), chunk.size())) > 0) {
-    file.write({chunk.data(), static_cast<size_t>(count)});
+    write({chunk.data(), static_cast<size_t>(count)});
   }
   if (count < 0) throw Error(zip_error_strerror(zip_source_error(source.get())));
 }
 
+void archive_arrays(std::span<const NamedTensor> arrays,
+                    FunctionRef<void(std::string_view)> write) {
+  const Source memory = source_of({});
+  std::deque<std::string> headers;
+  Archive archive = open_archive(memory, ZIP_TRUNCATE);
+  if (!archive) throw std::bad_alloc();
+  const auto add = [&](const NamedTensor& array) {
+    return add_entry(archive.get(), array, headers.emplace_back(npy::header_of(array.tensor)));
+  };
+  if (!std::all_of(arrays.begin(), arrays.end(), add) || zip_close(archive.get()) != 0) {
+    fail<Error>("cannot write the arrays: {}", zip_strerror(archive.get()));
+  }
+  std::ignore = archive.release();  // Closing freed it.
+  copy_out(memory, write);
+}
+
 }  // namespace
+
+std::vector<ArchivedArray> unpack_npz(std::string_view bytes, uint64_t limit) {
+  std::vector<ArchivedArray> arrays;
+  uint64_t room = limit;
+  read_entries(std::as_bytes(std::span(bytes)),
+               [&](const std::string& name, uint64_t size, ReadEntry read) {
+                 if (size > room)
+                   fail<InputError>("the archive unpacks to more than {}", format_bytes(limit));
+                 room -= size;
+                 arrays.push_back({name, std::string(size, '\0')});
+                 read(std::as_writable_bytes(std::span(arrays.back().bytes)));
+               });
+  return arrays;
+}
+
+std::string encode_npz(std::span<const NamedTensor> arrays) {
+  std::string bytes;
+  archive_arrays(arrays, [&](std::string_view next) { bytes += next; });
+  return bytes;
+}
 
 std::vector<NamedTensor> read_arrays(const std::filesystem::path& path) {
   const MappedFile file(path);
@@ -128,18 +173,7 @@ std::vector<NamedTensor> read_arrays(const std::filesystem::path& path) {
 void write_npz(const std::filesystem::path& path, std::span<const NamedTensor> arrays) {
   if (arrays.empty()) fail<Error>("there are no arrays to write to {}", quote(path.native()));
   AtomicFile file(path);
-  const Source memory = source_of({});
-  std::deque<std::string> headers;
-  Archive archive = open_archive(memory, ZIP_TRUNCATE);
-  if (!archive) throw std::bad_alloc();
-  const auto add = [&](const NamedTensor& array) {
-    return add_entry(archive.get(), array, headers.emplace_back(npy::header_of(array.tensor)));
-  };
-  if (!std::all_of(arrays.begin(), arrays.end(), add) || zip_close(archive.get()) != 0) {
-    fail<Error>("cannot write {}: {}", quote(path.native()), zip_strerror(archive.get()));
-  }
-  std::ignore = archive.release();  // Closing freed it.
-  copy_out(memory, file);
+  archive_arrays(arrays, [&](std::string_view next) { file.write(next); });
   file.commit();
 }
 

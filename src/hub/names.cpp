@@ -14,7 +14,8 @@ struct Pin {
   std::string_view commit;
 };
 
-constexpr std::array<Pin, 5> kPins = {{
+constexpr std::array<Pin, 6> kPins = {{
+    {"AutowareFoundation/ptv3", "v4.0"},  // A tag: later ones have other inputs.
     {"changh95/bevformer-small-weights", "0e6d9d9c7b8aca95820b264491e19a72d10f0608"},
     {"facebook/sam3", "3c879f39826c281e95690f02c7821c4de09afae7"},
     {"facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5"},

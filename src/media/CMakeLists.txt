@@ -3,9 +3,11 @@ find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(WEBP REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
+pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 
-set(libraries JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::WEBP PkgConfig::HIGHWAY)
+set(libraries JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::WEBP PkgConfig::HIGHWAY
+              PkgConfig::LZF)
 tapetum_layer(media USES tapetum_base LIBRARIES ${libraries} TEST_LIBRARIES ${libraries})
 # The plain loops over pixels rely on the compiler to vectorise them.
 target_compile_options(tapetum_media PRIVATE $<$<CONFIG:Release>:-O3>)

@@ -21,7 +21,7 @@ target_sources(tapetum_server PRIVATE embedded.cpp)
 if(TAPETUM_TESTS)
   add_executable(write_miniatures EXCLUDE_FROM_ALL
                  ${PROJECT_SOURCE_DIR}/tests/tools/write_miniatures.cpp)
-  target_link_libraries(write_miniatures PRIVATE tapetum_sam3 tapetum_test_support)
+  target_link_libraries(write_miniatures PRIVATE tapetum_catalog tapetum_test_support)
   target_compile_options(write_miniatures PRIVATE -O0)
   add_dependencies(tests write_miniatures)
 endif()

@@ -13,6 +13,7 @@
 #include "media/decode.h"
 #include "models/bevformer/review.h"
 #include "models/catalog/catalog.h"
+#include "models/ptv3/input.h"
 #include "toolchain/inspect_onnx.h"
 
 namespace tapetum {
@@ -63,6 +64,12 @@ Json inspect_checkpoint(const fs::path& path) {
           {"tensors", tensors}};
 }
 
+Json inspect_cloud(const fs::path& path) {
+  Json report = {{"kind", "cloud"}, {"source", path.native()}};
+  report.update(describe_cloud(read_cloud(path)));
+  return report;
+}
+
 Json inspect_model(const ModelOptions& options) {
   Json report = {{"kind", "model"}};
   report.update(describe_model(options));
@@ -100,7 +107,7 @@ Json inspect(const std::string& thing, ModelOptions options) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (!fs::exists(status)) {
-    if (could_be_on_hub(thing)) return inspect_model(options);
+    if (could_be_on_hub(thing) && !has_cloud_extension(path)) return inspect_model(options);
     fail<InputError>("cannot read {}: {}; name an image, weights, a model's folder or a hub id",
                      quote(thing), error.message());
   }
@@ -111,7 +118,7 @@ Json inspect(const std::string& thing, ModelOptions options) {
       bevformer::is_sample(read_json_file(path))) {
     return bevformer::describe_sample(path);
   }
-  return inspect_image(path);
+  return has_cloud_extension(path) ? inspect_cloud(path) : inspect_image(path);
 }
 
 }  // namespace tapetum

@@ -1,8 +1,10 @@
-// Writes models for the tests in Python: FOLDER/miniature, a SAM 2 checkpoint; FOLDER/sam3; and
+// Writes models for the tests in Python: FOLDER/miniature, a SAM 2 checkpoint; FOLDER/sam3;
+// FOLDER/ptv3; and
 // FOLDER/point-only, an ONNX pair whose decoder takes no boxes.
 
 #include <iostream>
 
+#include "models/ptv3/miniature.h"
 #include "models/sam/miniature_pairs.h"
 #include "models/sam3/miniature.h"
 
@@ -13,6 +15,7 @@ int main(int count, char** words) try {
   test::write_miniature_sam(folder / "miniature");
   test::write_miniature_sam3(folder / "sam3");
   test::transformers_pair(sam::Generation::kSam).write(folder / "point-only");
+  test::write_miniature_ptv3(folder / "ptv3");
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

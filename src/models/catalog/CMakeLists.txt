@@ -1,1 +1,1 @@
-tapetum_layer(catalog USES tapetum_bevformer tapetum_sam tapetum_sam3)
+tapetum_layer(catalog USES tapetum_bevformer tapetum_ptv3 tapetum_sam tapetum_sam3)

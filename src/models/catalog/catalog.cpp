@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "models/bevformer/family.h"
 #include "models/common/service.h"
+#include "models/ptv3/family.h"
 #include "models/sam/family.h"
 #include "models/sam/sam.h"
 #include "models/sam3/family.h"
@@ -13,16 +14,23 @@ namespace tapetum {
 namespace {
 
 /// A new model is registered here.
-std::vector<ModelFamily> families() { return {sam::family(), sam3::family(), bevformer::family()}; }
+std::vector<ModelFamily> families() {
+  return {sam::family(), sam3::family(), ptv3::family(), bevformer::family()};
+}
 
 }  // namespace
 
 ModelFamily family_of(ModelSource& source) {
   for (const ModelFamily& family : families()) family.claim_if_recognised(source);
   const std::string type = source.model_type();
+  const auto checked = [&](const ModelFamily& family) {
+    const std::string& variant = source.options().variant;
+    if (variant.empty() || family.has_variants) return family;
+    fail<InputError>("{} has no variant {}", quote(source.repository().name()), quote(variant));
+  };
   std::vector<std::string> known;
   for (const ModelFamily& family : families()) {
-    if (family.loads(source)) return family;
+    if (family.loads(source)) return checked(family);
     known.insert(known.end(), family.model_types.begin(), family.model_types.end());
   }
   fail<ModelError>("{} is a model of type {}, which Tapetum cannot run; the types it runs are {}",
@@ -32,6 +40,12 @@ ModelFamily family_of(ModelSource& source) {
 ModelSource open_model(const ModelOptions& options) { return {options, Sam::kDefaultModel}; }
 
 std::unique_ptr<Model> load_model(const ModelOptions& options) {
+  for (const ModelFamily& family : families()) {
+    if (options.random_weights && family.make_up != nullptr &&
+        to_lower(options.model) == to_lower(family.published_as)) {
+      return family.make_up(options);
+    }
+  }
   ModelSource source = open_model(options);
   return family_of(source).load(source);
 }

@@ -41,6 +41,11 @@ struct ModelFamily {
   std::vector<PortableNetwork> (*portable_networks)(ModelSource& source);
   /// For a family that is published without a config.json: whether the files are its own.
   bool (*recognises)(ModelSource& source) = nullptr;
+  bool has_variants = false;
+  /// A hub id whose configuration is built in, so that `make_up` can give it generated weights
+  /// without any of its files.
+  std::string_view published_as;
+  std::unique_ptr<Model> (*make_up)(const ModelOptions& options) = nullptr;
 
   void claim_if_recognised(ModelSource& source) const {
     if (recognises != nullptr && source.lacks_config() && recognises(source)) {

@@ -23,6 +23,8 @@ struct ModelOptions {
   SessionOptions session;
   /// Used only while loading.
   Observer observer;
+  /// Which of a model's forms to load, where it has several. Empty means the usual one.
+  std::string variant;
 };
 
 /// What every result says about where it came from.

@@ -11,6 +11,7 @@
 #include "backends/cpu/rows/stages.h"
 #include "backends/cpu/sampling/stages.h"
 #include "compiler/patterns.h"
+#include "compiler/sizes.h"
 #include "graph/operators/deformable.h"
 #include "graph/operators/fused.h"
 
@@ -184,7 +185,18 @@ std::unique_ptr<Kernel> lower_pipeline(std::span<const Value> nodes,
     if (!is_reshaping(node) && (is_read(node) || ends_pipeline(node)))
       results.push_back(lowering.slots[node]);
   }
-  return make_pipeline_kernel(StageList(nodes, is_read, lowering).take(), results, lowering);
+  // A node may be in the graph only because another takes its sizes from it.
+  std::vector<Value> needed;
+  std::unordered_set<Value> wanted;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (!wanted.contains(*node) && !is_read(*node) && !ends_pipeline(*node)) continue;
+    needed.push_back(*node);
+    for (size_t i = 0; i < node->node().inputs.size(); ++i) {
+      if (!reads_only_shape(*node, i)) wanted.insert(node->operand(i));
+    }
+  }
+  std::reverse(needed.begin(), needed.end());
+  return make_pipeline_kernel(StageList(needed, is_read, lowering).take(), results, lowering);
 }
 
 }  // namespace tapetum::cpu
