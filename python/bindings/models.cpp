@@ -14,6 +14,7 @@
 #include "bindings/module.h"
 #include "cli/console.h"
 #include "facade/ready_graph.h"
+#include "facade/ready_ptv3.h"
 #include "facade/ready_sam.h"
 
 namespace tapetum::python {
@@ -38,6 +39,7 @@ LoadRequest read_request(nb::handle request) {
                    .device = nb::cast<std::string>(request.attr("device")),
                    .ep = nb::cast<std::string>(request.attr("ep")),
                    .threads = nb::cast<int>(request.attr("threads"))};
+  read.variant = nb::cast<std::string>(request.attr("variant"));
   for (const auto& [role, path] : nb::cast<nb::dict>(request.attr("graphs"))) {
     read.graphs[nb::cast<std::string>(role)] = nb::cast<std::filesystem::path>(path);
   }
@@ -116,6 +118,7 @@ void bind_models(nb::module_& module) {
   nb::class_<Held<ReadyGraph>, HeldModel>(module, "Graph")
       .def("__init__", load_in_place<ReadyGraph>)
       .def("run", run_graph);
+  nb::class_<Held<ReadyPtv3>, HeldModel>(module, "PTv3").def("__init__", load_in_place<ReadyPtv3>);
   nb::class_<Held<ReadySam>, HeldModel>(module, "Sam").def("__init__", load_in_place<ReadySam>);
   nb::class_<HeldSam3, Held<ReadySam>>(module, "Sam3").def("__init__", load_sam3_in_place);
 }

@@ -48,5 +48,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_models(module);
   bind_sam(module);
   bind_serving(module);
+  bind_lidar(module);
   bind_command(module);
 }

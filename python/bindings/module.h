@@ -10,6 +10,7 @@ void bind_images(nanobind::module_& module);
 void bind_models(nanobind::module_& module);
 void bind_sam(nanobind::module_& module);
 void bind_serving(nanobind::module_& module);
+void bind_lidar(nanobind::module_& module);
 void bind_command(nanobind::module_& module);
 
 }  // namespace tapetum::python

@@ -10,9 +10,11 @@ out.plot().save("mask.png")
 import sys
 
 from . import _native
+from ._clouds import PointCloud
 from ._errors import ClosedError, Error, InferenceError, InputError, ModelError, TapetumWarning
 from ._images import Picture
 from ._model import Model
+from ._ptv3 import LidarDetections, PTv3, PTv3Output, render_bev
 from ._sam import EmbeddedImage, Sam
 from ._sam3 import Sam3
 from ._segmentation import Segmentation
@@ -28,12 +30,17 @@ __all__ = [
     "Error",
     "InferenceError",
     "InputError",
+    "LidarDetections",
     "Model",
     "ModelError",
+    "PTv3",
+    "PTv3Output",
     "Picture",
+    "PointCloud",
     "Sam",
     "Sam3",
     "Segmentation",
     "Session",
     "TapetumWarning",
+    "render_bev",
 ]

@@ -42,6 +42,7 @@ class Request(NamedTuple):
     device: str
     ep: str
     threads: int
+    variant: str
 
 
 class Reporter:
@@ -67,11 +68,12 @@ def load(
     options: LoadOptions,
     *,
     warm: bool,
+    variants: tuple[str, ...] = (),
 ) -> Native:
     """For a public function to call directly, so that warnings point at its caller."""
     refuse_unknown(options, LoadOptions, "an option")
     given = {name: value for name, value in options.items() if value is not None}
-    _check_choice(given, "variant", "default")
+    _check_choice(given, "variant", "default", *variants)
     _check_choice(given, "warmup_variants", "default", "none")
     request = _make_request(model_id, given)
     reporter = Reporter()
@@ -116,4 +118,5 @@ def _make_request(model_id: PathLike | None, given: dict[str, Any]) -> Request:
         device=as_text("device", given.get("device", "")),
         ep=as_text("ep", given.get("ep", "")),
         threads=as_integer("threads", given.get("threads", 0)),
+        variant=given.get("variant", ""),
     )

@@ -18,6 +18,7 @@ class Model:
     """A loaded model. Any number of threads may call it at once, and calls release the GIL."""
 
     _native_class: ClassVar[type[_native.Model]]
+    _variants: ClassVar[tuple[str, ...]] = ()
     _loaded: _native.Model | None
 
     def __init__(self, *args: NoReturn, **kwargs: NoReturn) -> None:
@@ -42,7 +43,7 @@ class Model:
             device: "cpu". The default is TAPETUM_DEVICE, if that is set.
             ep: The execution provider; `tapetum sys` lists them.
             threads: The default is one for each available CPU.
-            variant: "default", for a model that has no others.
+            variant: "default", or one of the class's own, such as PTv3's "seg".
             warmup_variants: "none" leaves the warming to `warmup` or the first call.
             verbose: Print `info` to standard error once loaded.
             device_id, dispatch, num_command_queues: Ask for a Tenstorrent card. Without one the
@@ -53,7 +54,7 @@ class Model:
             ModelError: The model cannot be found, read or compiled.
         """
         model = cls.__new__(cls)
-        model._adopt(load(cls._native_class, model_id, options, warm=True))
+        model._adopt(load(cls._native_class, model_id, options, warm=True, variants=cls._variants))
         return model
 
     def warmup(self) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ._loading import Reporter, Request
 
 version: str
+most_cloud_bytes: int
 most_file_bytes: int
 most_prompts: int
 
@@ -30,6 +31,42 @@ class Model:
 
 class Graph(Model):
     def run(self, inputs: dict[str, NDArray[Any]], /) -> dict[str, NDArray[Any]]: ...
+
+class PTv3(Model): ...
+
+class LidarResult:
+    def __init__(self, heading: str, columns: Sequence[NDArray[Any]], /) -> None: ...
+    def to_json(self) -> str: ...
+    def save(self, path: str, /) -> None: ...
+    def draw(self, view_range: float, side: int, /) -> NDArray[np.uint8]: ...
+
+_Points = tuple[NDArray[np.float32], str]
+
+def read_points(path: str, fmt: str, fields: Sequence[str], /) -> _Points: ...
+def decode_points(contents: bytes, fmt: str, fields: Sequence[str], /) -> _Points: ...
+def points_from_envelope(json: str, /) -> _Points: ...
+def points_from_rows(rows: NDArray[Any], fields: Sequence[str], /) -> _Points: ...
+def points_from_records(
+    data: NDArray[np.uint8],
+    fields: Sequence[tuple[str, int, int]],
+    point_step: int,
+    width: int,
+    height: int,
+    row_step: int,
+    big_endian: bool,
+    /,
+) -> _Points: ...
+def label_cloud(
+    model: PTv3,
+    points: NDArray[np.float32],
+    has_intensity: bool,
+    fmt: str,
+    warnings: Sequence[str],
+    knobs: str,
+    decode_ms: float,
+    /,
+) -> tuple[str, dict[str, NDArray[Any]]]: ...
+def write_file(path: str, contents: bytes, /) -> None: ...
 
 class Sam(Model): ...
 class Sam3(Sam): ...
