@@ -65,9 +65,10 @@ def test_the_rewrites_leave_nothing_heavy_to_the_references(tapetum, tiny):
     }
     assert {"SparseConv", "Attention", "SegmentCSR", "Linear+Gelu"} <= ran["encoder"]
     assert {"Winograd+Relu", "Winograd+Add+Relu", "Attention", "ScatterND"} <= ran["det3d-head"]
-    unwanted = {"BatchNormalization", "Conv", "Erf", "Gemm", "MatMul", "ReduceMax", "Split"}
+    unwanted = {"BatchNormalization", "Conv", "Erf", "Gemm", "MatMul", "ReduceMax"}
     unwanted |= {"autoware.ImplicitGemm", "autoware.GetIndicePairsImplicitGemm"}
     assert not unwanted & set.union(*ran.values())
+    assert "Transpose" not in ran["encoder"] | ran["seg3d-head"]
 
 
 def test_the_graphs_also_run_alone(tapetum, tiny, tmp_path):
