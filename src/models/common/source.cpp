@@ -154,12 +154,6 @@ void ModelSource::keep(const StoredGraph& graph) {
   for (const fs::path& path : graph.files()) note(path);
 }
 
-fs::path ModelSource::file(std::string_view name) {
-  fs::path path = repository_.file(name);
-  note(path);
-  return path;
-}
-
 void ModelSource::note(const fs::path& path) {
   if (std::find(files_.begin(), files_.end(), path) == files_.end()) files_.push_back(path);
 }

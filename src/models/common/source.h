@@ -51,9 +51,6 @@ class ModelSource {
   /// Fetches all of a graph that is to be used, and counts it among files().
   void keep(const StoredGraph& graph);
 
-  /// Fetches any other file, and counts it among files().
-  std::filesystem::path file(std::string_view name);
-
   /// The files that have been read so far.
   const std::vector<std::filesystem::path>& files() const { return files_; }
 
