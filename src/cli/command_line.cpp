@@ -534,10 +534,14 @@ class CommandLine {
     add_text(command, "--task", "NAME", perf_.task, "Checked against the model's");
     add_input_flags(command, perf_.inputs);
     add_engine_flags(command);
-    command.add_flag("--random-weights", common_.model.random_weights,
-                     "Make up the weights; needs only the configuration");
+    add_random_weights_flag(command);
     add_report_flags(command);
     command.callback([this] { run_perf(perf_, common_, console_); });
+  }
+
+  void add_random_weights_flag(CLI::App& command) {
+    command.add_flag("--random-weights", common_.model.random_weights,
+                     "Make up the weights; needs only the configuration");
   }
 
   /// The output flags, with winml's spelling of --json.
@@ -632,6 +636,7 @@ class CommandLine {
     command.get_option("--device")
         ->description("A device, or all (default: TAPETUM_DEVICE, or cpu)");
     command.get_option("--ep")->description("An execution provider, or all");
+    add_random_weights_flag(command);
     add_report_flags(command);
     command.callback([this] { code_ = run_analyze(common_, console_); });
   }
@@ -641,8 +646,7 @@ class CommandLine {
         add_command("check", "Check a device against the CPU, and time both", kCheckExamples);
     add_integer(command, "--iterations", check_.iterations, "Timed runs (default: 3)");
     add_engine_flags(command);
-    command.add_flag("--random-weights", common_.model.random_weights,
-                     "Make up the weights; needs only the configuration");
+    add_random_weights_flag(command);
     add_report_flags(command);
     command.callback([this] { code_ = run_check(check_, common_, console_); });
   }
