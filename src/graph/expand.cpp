@@ -178,6 +178,37 @@ Value normalise_groups(const std::vector<Value>& in, const Operation& operation)
   return op::add(op::mul(channels_last(reshape(normal, {Sizes::of(image, 0, 4)})), in[1]), in[2]);
 }
 
+bool resizes_some_axes(const Value& value) {
+  const Attributes& attributes = value.attributes();
+  return value.is("Resize") && attributes.has("axes") && value.info().has_rank &&
+         !value.operand(1) && value.operand(3).tensor() && value.operand(3).tensor().count() > 0 &&
+         attributes.get<std::string>("keep_aspect_ratio_policy", "stretch") == "stretch";
+}
+
+/// Few runtimes take Resize's `axes`, and ONNX Runtime overlooks them when it moves a Transpose.
+Value resize_every_axis(const Value& resized, const Value& x) {
+  std::vector<Value> sizes;
+  std::vector<float> scales;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Dim& from = x.dim(axis);
+    const Dim& to = resized.dim(axis);
+    sizes.push_back((to.is_number() ? Sizes(to.number()) : Sizes::of(x, axis)).list());
+    if (!to.is_number() || to == from) {
+      scales.push_back(1);
+    } else if (from.is_number() && from != 0 && to != 0 && to.number() % from.number() == 0) {
+      scales.push_back(static_cast<float>(to.number()) / static_cast<float>(from.number()));
+    }
+  }
+  Attributes others;
+  for (const auto& [name, value] : resized.attributes().entries()) {
+    if (name != "axes") others = others.with(name, value);
+  }
+  // Whole scales are exact, and unlike sizes they stay constant whatever the batch.
+  std::vector<Value> inputs = {x, {}, {}, op::concat(sizes, 0)};
+  if (scales.size() == sizes.size()) inputs = {x, {}, Value::constant(Tensor::vector(scales))};
+  return make_node("Resize", std::move(inputs), others, resized.node().operation.name);
+}
+
 Value expand_operation(const Operation& operation, std::vector<Value> in) {
   const std::string_view name = operation.op->name;
   const Attributes& attributes = operation.attributes;
@@ -224,6 +255,8 @@ Graph expand_fused(const Graph& graph) {
     for (const Value& input : node.inputs) inputs.push_back(current(input));
     if (node.operation.op->name.starts_with("tapetum.")) {
       rebuilt[&node] = expand_operation(node.operation, std::move(inputs));
+    } else if (resizes_some_axes(value)) {
+      rebuilt[&node] = resize_every_axis(value, inputs[0]);
     } else if (inputs != node.inputs) {
       rebuilt[&node] = make_node(node.operation, std::move(inputs));
     }

@@ -5,7 +5,8 @@
 namespace tapetum {
 
 /// The same graph with the operators of fused.h spelled out in standard ones, much as PyTorch
-/// exports them. Sizes that are symbols stay so. The branches of an If are left as they are.
+/// exports them. A Resize to fixed sizes loses its `axes`. Sizes that are symbols stay so. The
+/// branches of an If are left as they are.
 Graph expand_fused(const Graph& graph);
 
 }  // namespace tapetum

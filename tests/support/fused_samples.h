@@ -85,6 +85,13 @@ inline std::vector<FusedSample> fused_samples() {
     return make_node(fused::kGroupNorm, {any_image(s), weight({8}), weight({8})},
                      {{"num_groups", int64_t{2}}, {"epsilon", 1e-3F}});
   });
+  for (const int64_t width : {14, 9}) {
+    add("resize_to_" + std::to_string(width), [&](Sample& s) {
+      const Value planar = op::transpose(image(s, 5, 7, 8), {0, 3, 1, 2});
+      const Value resized = op::interpolate(planar, {10, width}, op::Interpolation::kNearest);
+      return op::linear(op::transpose(resized, {0, 2, 3, 1}), weight({4, 8}));
+    });
+  }
   add("whole_windows", [&](Sample& s) { return op::window_partition(image(s, 4, 6, 3), 2); });
   add("padded_windows", [&](Sample& s) {
     return make_node(fused::kWindowPartition, {any_image(s), weight({8})},

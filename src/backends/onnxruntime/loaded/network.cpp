@@ -118,10 +118,16 @@ std::vector<Owned<OrtValue>> bound_outputs(const OrtIoBinding* binding) {
 Network::Network(const Graph& graph, Setup setup, std::span<const std::string> resident_outputs)
     : setup_(std::move(setup)),
       host_(make<OrtMemoryInfo>(api().CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault)) {
-  for (const Value& input : graph.inputs) inputs_.push_back(input.node().operation.name);
+  // An unread input would be uploaded in vain, and makes OpenVINO mistake the others.
+  Graph needed = {{}, graph.outputs};
+  const std::vector<Value> nodes = graph.nodes();
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    if (std::count(nodes.begin(), nodes.end(), graph.inputs[i]) == 0) continue;
+    inputs_.emplace_back(i, needed.inputs.emplace_back(graph.inputs[i]).node().operation.name);
+  }
   for (const NamedValue& output : graph.outputs) outputs_.push_back(output.name);
   const auto turn = take_turn();
-  session_ = open_session(graph, setup_);
+  session_ = open_session(needed, setup_);
   homes_.resize(outputs_.size());
   if (resident_outputs.empty()) return;
   check(api().SessionGetMemoryInfoForOutputs(session_.get(), homes_.data(), homes_.size()));
@@ -176,11 +182,12 @@ std::vector<Tensor> Network::run(std::span<const Tensor> inputs,
                                  const OrtRunOptions* options) const {
   // Lending may download another device's value, which takes a turn of its own.
   std::vector<Owned<OrtValue>> lent;
-  for (const Tensor& input : inputs) lent.push_back(lend(input));
+  lent.reserve(inputs_.size());
+  for (const auto& input : inputs_) lent.push_back(lend(inputs[input.first]));
   const auto turn = take_turn();
   const auto binding = make<OrtIoBinding>(api().CreateIoBinding, session_.get());
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    check(api().BindInput(binding.get(), inputs_[i].c_str(), lent[i].get()));
+    check(api().BindInput(binding.get(), inputs_[i].second.c_str(), lent[i].get()));
   }
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const OrtMemoryInfo* home = homes_[i] != nullptr ? homes_[i] : host_.get();

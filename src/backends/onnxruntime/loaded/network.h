@@ -36,7 +36,8 @@ class Network : public std::enable_shared_from_this<Network> {
   Owned<OrtValue> lend(const Tensor& tensor) const;
 
   Setup setup_;
-  std::vector<std::string> inputs_;
+  /// The place and name of each input that is read.
+  std::vector<std::pair<size_t, std::string>> inputs_;
   std::vector<std::string> outputs_;
   Owned<OrtMemoryInfo> host_;
   Owned<OrtSession> session_;
