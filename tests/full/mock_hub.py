@@ -1,4 +1,4 @@
-"""A stand-in for the Hugging Face hub, whose repositories all hold the same files until pushed to."""
+"""A stand-in for the Hugging Face hub, whose repositories are all alike until pushed to."""
 
 import base64
 import hashlib

@@ -36,11 +36,13 @@ serve:
   hardware: p150
   mesh_device: P150
   env: {TAPETUM_DEVICE: cpu, HF_ENDPOINT: nowhere, GREETING: '"$HOME" \\'}
-serve_profiles: [{name: exact, env: {TAPETUM_PRECISION: fp32}}, {name: rough, env: {TAPETUM_PRECISION: int8}}]
-default_profile: exact
 verify:
   - import toy.server; assert toy.server.app == "it's here"
   - from pathlib import Path; assert Path('/opt/tt-metal/toy/server.py').is_file()
+serve_profiles:
+  - {name: exact, env: {TAPETUM_PRECISION: fp32}}
+  - {name: rough, env: {TAPETUM_PRECISION: int8}}
+default_profile: exact
 card:
   description: A toy.
   license: {id: other, name: "toy: terms"}
@@ -198,7 +200,7 @@ def test_a_bundle_points_at_pinned_weights(package, hub, tmp_path):
     [
         ("p150\n", "p150x2\n", 2, "yaml:16: serve.mesh_device is a 1x1 mesh"),
         ("[toy]", "[toy, gone]", 2, "yaml:10: source.extra_code[0].paths[1] names 'gone'"),
-        ("it's here", "it's not", 1, "yaml:21: verify[0] fails: AssertionError"),
+        ("it's here", "it's not", 1, "yaml:19: verify[0] fails: AssertionError"),
         ("server:app", "server:ap", 1, "yaml:13: runtime.app fails: AttributeError"),
         ("metal\n", "{repo: ./none, ref: x}\n", 1, "yaml:8: source.tt_metal cannot be fetched"),
     ],
