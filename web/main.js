@@ -1,6 +1,7 @@
 // Waits for the server, and opens the view that suits its model.
 
 import { element, find, setText } from "./dom.js";
+import * as lidarView from "./lidar_view.js";
 import { sentence } from "./notices.js";
 import * as segmentView from "./segment_view.js";
 import { call, pause, ServerError } from "./server.js";
@@ -14,7 +15,7 @@ import { call, pause, ServerError } from "./server.js";
  */
 
 /** @type {{suits(info: ModelInfo): boolean, open(info: ModelInfo): void}[]} */
-const VIEWS = [segmentView];
+const VIEWS = [lidarView, segmentView];
 
 /**
  * @param {string} text

@@ -462,3 +462,18 @@ def test_text_stays_text(visit, server, tmp_path):
     web.click(220, 150)
     expect(web.problem).to_have_text(f"{MARKUP}.")
     expect(web.page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_a_cloud_is_shown_from_above(visit, build_dir, models, tmp_path):
+    cloud = tmp_path / "sweep.pcd.bin"
+    np.random.default_rng(0).uniform(0, 4, (300, 5)).astype(np.float32).tofile(cloud)
+    with serve(build_dir, "-m", models.checkpoint.parent / "ptv3") as running:
+        web = visit(running.url)
+        web.page.set_input_files("#file", cloud)
+        expect(web.page.locator("#cloud-facts")).to_contain_text("300 points")
+        expect(web.page.locator("#cloud-notes")).to_contain_text("fewer than min_voxels")
+        web.page.get_by_label("Fewest voxels").fill("0")
+        web.press("Tab")
+        expect(web.page.locator("#cloud-notes")).to_be_hidden()
+        assert sum(map(int, web.rows.locator(".count").all_inner_texts())) == 300
+        expect(web.page.locator("#bev")).to_have_js_property("naturalWidth", 1200)

@@ -33,15 +33,15 @@ TINY = Config(Grid(256), (16, 16, 32, 32, 48), (16, 16, 32, 32), (0, 0, 0, 1), 1
 
 def convolve_by_taps(x: Tensor, weight: Tensor, table: Tensor) -> Tensor:
     taps = weight.flatten(1, 3).transpose(0, 1)
-    y = functional.linear(x, taps[13]).float()
+    y = functional.linear(x, taps[13])
     for tap in (*range(13), *range(14, 27)):
         rows = torch.nonzero(table[tap] >= 0)[:, 0]
-        y.index_add_(0, rows, functional.linear(x[table[tap][rows]], taps[tap]).float())
+        y.index_add_(0, rows, functional.linear(x[table[tap][rows]], taps[tap]))
     return y
 
 
 def max_of_runs(x: Tensor, starts: Tensor) -> Tensor:
-    return torch.segment_reduce(x.float(), "max", offsets=starts)
+    return torch.segment_reduce(x, "max", offsets=starts)
 
 
 def plugin(graph: Any, name: str, like: Any, sizes: list[int | None], *args: Any, **kw: Any) -> Any:

@@ -1,5 +1,6 @@
 """Exports the networks with Autoware's settings, and writes their parameter files."""
 
+import hashlib
 import warnings
 from pathlib import Path
 from typing import Any
@@ -123,6 +124,13 @@ def write_parameters(config: Config, folder: Path) -> None:
     for role, text in sections.items():
         path = folder / f"ml_package_ptv3_{role}.param.yaml"
         path.write_text(f"/**:\n  ros__parameters:\n    {text}\n")
+
+
+def package_key() -> str:
+    """Changes whenever an export might."""
+    sources = [Path(__file__).with_name(name) for name in ("frames.py", "network.py", "package.py")]
+    contents = torch.__version__.encode() + b"".join(path.read_bytes() for path in sources)
+    return hashlib.sha256(contents).hexdigest()[:12]
 
 
 def export_package(networks: Networks, folder: Path, form: Form = "autoware") -> Path:
