@@ -74,7 +74,7 @@ nb::tuple label_cloud(const Held<ReadyPtv3>& held, const DenseArray<float, 2>& p
 }
 
 /// Python's result is plain data, so that it pickles. This is enough of one to draw and to write.
-ptv3::Result rebuild_result(const std::string& heading, const std::vector<AnyArray>& columns) {
+ptv3::Result rebuild_labels(const std::string& heading, const std::vector<AnyArray>& columns) {
   const Json facts = parse_json(heading, "the result");
   const auto package = std::make_shared<ptv3::Package>();
   facts["class_names"].get_to(package->point_classes);
@@ -134,7 +134,7 @@ void bind_lidar(nb::module_& module) {
       .def("__init__",
            [](ptv3::Result* place, const std::string& heading,
               const std::vector<AnyArray>& columns) {
-             new (place) ptv3::Result(rebuild_result(heading, columns));
+             new (place) ptv3::Result(rebuild_labels(heading, columns));
            })
       .def("to_json", [](const ptv3::Result& result) { return dump_json(ptv3::to_json(result)); })
       .def("save",

@@ -32,6 +32,14 @@ TEST_F(Winograd, TakesTheSumAndTheReluAfterIt) {
             (Names{"Winograd+Relu", "Winograd+Add+Relu"}));
 }
 
+TEST_F(Winograd, ComputesABackgroundOnce) {
+  Tensor map = Tensor::zeros(DType::kFloat32, {1, 26, 29, 32});
+  for (const int pixel : {0, 333, 340}) map.mutable_data<float>()[32 * pixel + 31] = 3;
+  const Value first = op::relu(conv3x3(input(map), 32, {1, 1, 1, 1}, {1, 1}));
+  const Value second = op::add(conv3x3(first, 32, {2, 2, 2, 2}, {2, 2}), first);
+  check({conv3x3(op::relu(second), 5, {0, 0, 0, 0}, {1, 1})});
+}
+
 TEST_F(Winograd, LeavesASumAfterTheRelu) {
   const Value x = random({1, 5, 5, 32});
   EXPECT_EQ(check({op::add(op::relu(conv3x3(x, 32, {1, 1, 1, 1}, {1, 1})), x)}),

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "backends/cpu/convolutions/background.h"
 #include "backends/cpu/convolutions/convolutions.h"
 #include "backends/cpu/panels.h"
 #include "compiler/patterns.h"
@@ -129,19 +130,17 @@ class WinogradKernel final : public Kernel {
     const int64_t seat_floats = (kTerms + 1) * at.term_stride;
 
     const auto run = [this, at, seat_floats](const Frame& frame) {
-      const int64_t count = ceil_div(at.tiles, at.block);
-      // Consecutive blocks share rows, and each fetches the next one's.
-      const int64_t together = std::clamp<int64_t>(count / (8 * frame.workers.threads()), 1, 8);
-      frame.workers.for_each(ceil_div(count, together), [&](int64_t task, int seat) {
-        for (int64_t i = task * together; i < std::min(count, (task + 1) * together); ++i) {
-          run_block(frame, at, i * at.block,
-                    reinterpret_cast<float*>(frame.workspace) + seat * seat_floats);
-        }
+      const std::vector<Pending> tiles = fill_background(frame, at);
+      frame.workers.for_each(ceil_div(std::ssize(tiles), at.block), [&](int64_t task, int seat) {
+        const auto rest = std::span(tiles).subspan(task * at.block);
+        run_block(frame, at, rest.first(std::min(at.block, std::ssize(rest))),
+                  reinterpret_cast<float*>(frame.workspace) + seat * seat_floats);
       });
     };
     const int64_t pixels = at.result[0] * at.result[1] * at.result[2];
     const std::string label =
         fmt::format("Winograd{}{}", residual_ == kNoSlot ? "" : "+Add", rectify_ ? "+Relu" : "");
+    // Tiles of background are counted too, since only a run knows them.
     const double flops = 2.0 * kTerms * static_cast<double>(at.tiles * depth_ * columns_);
     return {run,
             sizes.threads * seat_floats * sizeof(float),
@@ -158,6 +157,12 @@ class WinogradKernel final : public Kernel {
     int64_t block = 0;
     int64_t row_stride = 0;
     int64_t term_stride = 0;
+  };
+
+  struct Pending {
+    int64_t tile;
+    /// A bit for each of its results that is yet to be computed.
+    uint32_t pixels;
   };
 
   int64_t term_floats() const { return packer_.padded_columns() * depth_; }
@@ -182,38 +187,96 @@ class WinogradKernel final : public Kernel {
     }
   }
 
-  void run_block(const Frame& frame, const Layout& at, int64_t first, float* scratch) const {
-    const winograd::Routines& routines = winograd::routines_for(isa_);
-    const int64_t count = std::min(at.block, at.tiles - first);
-    const float* const image = frame.at<float>(image_);
-    for (int64_t tile = 0; tile < count; ++tile) {
-      std::array<const float*, kTerms> patch;
-      for_pixels<kPatch>(at, first + tile, [&](int i, int64_t pixel) {
-        patch[i] = pixel < 0 ? zeros_.data() : image + pixel * depth_;
-      });
-      routines.to_terms(patch.data(), depth_, scratch + at.term_stride + tile * at.row_stride,
-                        at.term_stride);
-    }
-    // Each product takes the place of the term before its own, which halves the memory.
+  /// Each product takes the place of the term before its own, which halves the memory.
+  void multiply_terms(const Layout& at, int64_t tiles, float* scratch) const {
     for (int term = 0; term < kTerms; ++term) {
       product_routines(isa_, Format::kFp32)
-          .multiply({.rows = count,
+          .multiply({.rows = tiles,
                      .depth = depth_,
                      .columns = packer_.padded_columns(),
                      .left = {scratch + (term + 1) * at.term_stride, at.row_stride},
                      .panels = panels_ + term * term_floats(),
                      .out = {scratch + term * at.term_stride, at.row_stride}});
     }
+  }
+
+  /// What a patch of one pixel repeated gives, before the residual and the Relu.
+  std::vector<float> convolve_uniform(const Layout& at, const float* pixel, float* scratch) const {
+    const winograd::Routines& routines = winograd::routines_for(isa_);
+    std::array<const float*, kTerms> patch;
+    patch.fill(pixel);
+    routines.to_terms(patch.data(), depth_, scratch + at.term_stride, at.term_stride);
+    multiply_terms(at, 1, scratch);
+    std::vector<float> result(columns_);
+    routines.to_pixels(scratch, at.term_stride, columns_, packed_bias_.data(), false,
+                       {{result.data()}, {}});
+    return result;
+  }
+
+  /// Writes the results that see nothing but background, all from one computation, so that they are
+  /// the next layer's background. Returns the tiles that have others.
+  std::vector<Pending> fill_background(const Frame& frame, const Layout& at) const {
+    std::vector<Pending> tiles(at.tiles);
+    for (int64_t tile = 0; tile < at.tiles; ++tile) tiles[tile] = {tile, ~0U};
+    const Background background = find_background(
+        {frame.at<float>(image_), depth_}, at.image[0] * at.image[1] * at.image[2], frame.workers);
+    if (background.pixel == nullptr) return tiles;
+
+    const std::vector<float> uniform =
+        convolve_uniform(at, background.pixel, reinterpret_cast<float*>(frame.workspace));
+    const VectorRoutines& vectors = vector_routines(isa_);
+    const Rows output{frame.at<float>(output_), columns_};
+    const ConstRows residual{frame.at<float>(residual_), columns_};
+    const auto fill = [&](int64_t pixel) {
+      const float* sum = uniform.data();
+      if (residual.data != nullptr) {
+        vectors.binary(Binary::kAdd, {sum}, {residual.row(pixel)}, output.row(pixel), columns_);
+        sum = output.row(pixel);
+      }
+      vectors.unary(rectify_ ? Unary::kRelu : Unary::kIdentity, sum, output.row(pixel), columns_);
+    };
+    frame.workers.for_ranges(at.tiles, 128, [&](int64_t begin, int64_t end) {
+      for (Pending& one : std::span(tiles).subspan(begin, end - begin)) {
+        uint64_t others = 0;
+        for_pixels<kPatch>(at, one.tile, [&](int i, int64_t pixel) {
+          others |= uint64_t{pixel < 0 || background.covers[pixel] == 0} << i;
+        });
+        one.pixels = 0;
+        for_pixels<kTile>(at, one.tile, [&](int i, int64_t pixel) {
+          constexpr uint64_t kWindow = 7 | 7 << kPatch | 7 << 2 * kPatch;
+          if (pixel < 0) return;
+          if ((others >> (i / kTile * kPatch + i % kTile) & kWindow) == 0) return fill(pixel);
+          one.pixels |= 1U << i;
+        });
+      }
+    });
+    std::erase_if(tiles, [](const Pending& one) { return one.pixels == 0; });
+    return tiles;
+  }
+
+  void run_block(const Frame& frame, const Layout& at, std::span<const Pending> tiles,
+                 float* scratch) const {
+    const winograd::Routines& routines = winograd::routines_for(isa_);
+    const float* const image = frame.at<float>(image_);
+    for (int64_t row = 0; row < std::ssize(tiles); ++row) {
+      std::array<const float*, kTerms> patch;
+      for_pixels<kPatch>(at, tiles[row].tile, [&](int i, int64_t pixel) {
+        patch[i] = pixel < 0 ? zeros_.data() : image + pixel * depth_;
+      });
+      routines.to_terms(patch.data(), depth_, scratch + at.term_stride + row * at.row_stride,
+                        at.term_stride);
+    }
+    multiply_terms(at, std::ssize(tiles), scratch);
     float* const output = frame.at<float>(output_);
     const float* const residual = frame.at<float>(residual_);
-    for (int64_t tile = 0; tile < count; ++tile) {
-      winograd::Results results;
-      for_pixels<kTile>(at, first + tile, [&](int i, int64_t pixel) {
-        results.pixels[i] = pixel < 0 ? nullptr : output + pixel * columns_;
-        results.residuals[i] =
-            pixel < 0 || residual == nullptr ? nullptr : residual + pixel * columns_;
+    for (int64_t row = 0; row < std::ssize(tiles); ++row) {
+      winograd::Results results{};
+      for_pixels<kTile>(at, tiles[row].tile, [&](int i, int64_t pixel) {
+        if (pixel < 0 || (tiles[row].pixels >> i & 1) == 0) return;
+        results.pixels[i] = output + pixel * columns_;
+        if (residual != nullptr) results.residuals[i] = residual + pixel * columns_;
       });
-      routines.to_pixels(scratch + tile * at.row_stride, at.term_stride, columns_,
+      routines.to_pixels(scratch + row * at.row_stride, at.term_stride, columns_,
                          packed_bias_.data(), rectify_, results);
     }
   }

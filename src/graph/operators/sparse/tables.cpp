@@ -14,7 +14,8 @@ class VoxelIndex {
  public:
   explicit VoxelIndex(int64_t voxels)
       : bits_(std::bit_width(static_cast<uint64_t>(2 * voxels + 64))),
-        rows_(size_t{1} << bits_, -1) {
+        rows_(size_t{1} << bits_, -1),
+        marks_(rows_.size()) {
     keys_.reserve(voxels);
   }
 
@@ -23,15 +24,25 @@ class VoxelIndex {
     int32_t& row = rows_[place_of(key)];
     if (row < 0) row = static_cast<int32_t>(keys_.size());
     keys_.push_back(key);
+    marks_[hash_of(key) >> 3] |= 1 << (hash_of(key) & 7);
   }
 
   uint64_t key_of(int64_t row) const { return keys_[row]; }
+  /// Seldom true for a key that is absent, and free of branches.
+  bool may_have(uint64_t key) const {
+    return (marks_[hash_of(key) >> 3] >> (hash_of(key) & 7) & 1) != 0;
+  }
   int32_t find(uint64_t key) const { return rows_[place_of(key)]; }
 
  private:
-  size_t place_of(uint64_t key) const {
+  /// A place, and three more bits for its mark.
+  size_t hash_of(uint64_t key) const {
     constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    size_t place = key * kGoldenRatio >> (64 - bits_);
+    return key * kGoldenRatio >> (61 - bits_);
+  }
+
+  size_t place_of(uint64_t key) const {
+    size_t place = hash_of(key) >> 3;
     while (rows_[place] >= 0 && keys_[rows_[place]] != key)
       place = (place + 1) & (rows_.size() - 1);
     return place;
@@ -39,6 +50,7 @@ class VoxelIndex {
 
   int bits_;
   std::vector<int32_t> rows_;
+  std::vector<uint8_t> marks_;
   std::vector<uint64_t> keys_;
 };
 
@@ -68,16 +80,26 @@ Tensor find_neighbours(const Tensor& voxels, const Extent& extent, const Workers
     const uint64_t distance = offset_of(0, step[0], step[1], step[2]);
     int32_t* const ahead = row_of(tap);
     int32_t* const behind = row_of(kTaps - 1 - tap);
+    std::fill_n(ahead, count, -1);
     std::fill_n(behind, count, -1);
-    for (int64_t voxel = 0; voxel < count; ++voxel) {
-      const auto inside = [&](int axis) {
-        return static_cast<uint64_t>(place(voxel)[axis] + step[axis]) <
-               static_cast<uint64_t>(extent[axis]);
-      };
-      const int32_t other =
-          inside(0) && inside(1) && inside(2) ? index.find(index.key_of(voxel) + distance) : -1;
-      ahead[voxel] = other;
-      if (other >= 0) behind[other] = static_cast<int32_t>(voxel);
+    // Most neighbours are absent, at random, so they are sifted out before anything branches.
+    constexpr int64_t kBatch = 1024;
+    std::array<int32_t, kBatch> likely;
+    for (int64_t first = 0; first < count; first += kBatch) {
+      size_t found = 0;
+      for (int64_t voxel = first; voxel < std::min(count, first + kBatch); ++voxel) {
+        likely[found] = static_cast<int32_t>(voxel);
+        found += static_cast<size_t>(index.may_have(index.key_of(voxel) + distance));
+      }
+      for (const int32_t voxel : std::span(likely).first(found)) {
+        const auto inside = [&](int axis) {
+          return static_cast<uint64_t>(place(voxel)[axis] + step[axis]) <
+                 static_cast<uint64_t>(extent[axis]);
+        };
+        if (!inside(0) || !inside(1) || !inside(2)) continue;
+        ahead[voxel] = index.find(index.key_of(voxel) + distance);
+        if (ahead[voxel] >= 0) behind[ahead[voxel]] = voxel;
+      }
     }
   });
   return table;
