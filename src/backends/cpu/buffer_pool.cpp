@@ -1,10 +1,15 @@
 #include "backends/cpu/buffer_pool.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "base/arithmetic.h"
 
 namespace tapetum::cpu {
 
 std::shared_ptr<Buffer> BufferPool::take(size_t size) {
+  // Sizes come in steps of an eighth, so that inputs whose sizes wander still find a buffer.
+  size = round_up(size, std::max<size_t>(std::bit_floor(size) / 8, 1));
   std::unique_ptr<Buffer> buffer;
   {
     const std::lock_guard lock(mutex_);

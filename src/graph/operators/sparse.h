@@ -40,7 +40,9 @@ using Extent = std::array<int64_t, 3>;
 /// Voxels outside `extent` behave as in spconv. Each is known by its row-major offset, so one that
 /// is too high poses as another, and the first voxel keeps a shared offset. Only the first 13 taps
 /// are looked up, inside the extent; the others mirror them.
-Tensor find_neighbours(const Tensor& voxels, const Extent& extent, const Workers& workers);
+/// It fills `table` if that is given.
+Tensor find_neighbours(const Tensor& voxels, const Extent& extent, const Workers& workers,
+                       Tensor table = {});
 
 /// Fills `order` so that keys[order[i]] ascends. Equal keys keep their order.
 void argsort(std::span<const int64_t> keys, int64_t* order);

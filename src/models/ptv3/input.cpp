@@ -139,7 +139,7 @@ PointCloud decode_any(std::string_view bytes, std::string_view source, const Clo
 
 std::vector<int64_t> count_pairs(ptv3::Tables tables, int stages,
                                  std::span<const sparse::Extent> extents) {
-  ptv3::add_neighbours(tables, stages, extents, Workers());
+  ptv3::add_neighbours(tables, stages, extents, Workers(), *std::make_shared<cpu::BufferPool>(0));
   std::vector<int64_t> counts(stages);
   for (int stage = 0; stage < stages; ++stage) {
     const auto rows = tables.at(ptv3::neighbours_name(stage)).values<int32_t>();

@@ -132,7 +132,7 @@ PTv3::Frame PTv3::prepare(PointCloud cloud, const ptv3::Options& options) const 
     frame.tables = ptv3::make_tables(frame.points, voxels, options.intensity_scale, workers);
     ptv3::add_neighbours(frame.tables, package_->stages(),
                          std::span(grids_.extents).first(is_exact ? 0 : grids_.extents.size()),
-                         workers);
+                         workers, *memory_);
   }
   result.timing.preprocess = watch.elapsed_ms();
   return frame;

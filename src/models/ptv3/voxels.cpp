@@ -176,12 +176,14 @@ Tables make_tables(std::span<const CloudPoint> points, const Voxels& voxels, flo
 }
 
 void add_neighbours(Tables& tables, int stages, std::span<const sparse::Extent> extents,
-                    const Workers& workers) {
+                    const Workers& workers, cpu::BufferPool& memory) {
   constexpr int64_t kWhole = int64_t{1} << kCoordinateBits;
   for (int stage = 0; stage < stages; ++stage) {
+    const Tensor& voxels = tables.at(coordinates_name(stage));
+    const auto buffer = memory.take(sparse::kTaps * voxels.dim(0) * sizeof(int32_t));
     tables[neighbours_name(stage)] = sparse::find_neighbours(
-        tables.at(coordinates_name(stage)),
-        extents.empty() ? sparse::Extent{kWhole, kWhole, kWhole} : extents[stage], workers);
+        voxels, extents.empty() ? sparse::Extent{kWhole, kWhole, kWhole} : extents[stage], workers,
+        Tensor(DType::kInt32, {sparse::kTaps, voxels.dim(0)}, buffer->data(), buffer));
   }
 }
 

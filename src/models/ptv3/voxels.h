@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/cpu/buffer_pool.h"
 #include "graph/tensor_info.h"
 #include "media/clouds/cloud.h"
 #include "models/ptv3/package.h"
@@ -46,7 +47,7 @@ Tables make_tables(std::span<const CloudPoint> points, const Voxels& voxels, flo
 
 /// Adds each stage's table of neighbours. No `extents` means that none is exceeded.
 void add_neighbours(Tables& tables, int stages, std::span<const sparse::Extent> extents,
-                    const Workers& workers);
+                    const Workers& workers, cpu::BufferPool& memory);
 
 std::string coordinates_name(int stage);
 std::string neighbours_name(int stage);

@@ -56,7 +56,8 @@ class VoxelIndex {
 
 }  // namespace
 
-Tensor find_neighbours(const Tensor& voxels, const Extent& extent, const Workers& workers) {
+Tensor find_neighbours(const Tensor& voxels, const Extent& extent, const Workers& workers,
+                       Tensor table) {
   const int64_t count = voxels.dim(0);
   const int64_t columns = voxels.dim(1);
   const int32_t* const data = voxels.data<int32_t>();
@@ -71,7 +72,7 @@ Tensor find_neighbours(const Tensor& voxels, const Extent& extent, const Workers
     index.add(offset_of(columns > 3 ? at[-1] : 0, at[0], at[1], at[2]));
   }
 
-  Tensor table(DType::kInt32, {kTaps, count});
+  if (!table) table = Tensor(DType::kInt32, {kTaps, count});
   const auto row_of = [&](int64_t tap) { return table.mutable_data<int32_t>() + tap * count; };
   constexpr int kCentre = kTaps / 2;
   std::iota(row_of(kCentre), row_of(kCentre + 1), 0);
