@@ -10,6 +10,8 @@ import onnx
 import pytest
 from bevformer import drives, weights
 from conftest import ROOT
+from ptv3.network import TINY, Networks
+from ptv3.package import export_package, made_up_scan
 from serving import mask_from_rle, miniatures
 
 CAT = ROOT / "examples/cat.jpg"
@@ -63,6 +65,11 @@ def models(build_dir, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def exported_ptv3(tmp_path_factory):
+    return export_package(Networks(TINY), tmp_path_factory.mktemp("ptv3"))
+
+
 def assert_same_masks(ours, expected):
     ours, expected = (
         [instance for result in side[0]["results"] for instance in result["instances"]]
@@ -90,6 +97,7 @@ def test_the_back_ends_own_tests_pass(build_dir, provider):
         ("miniature", "image-encoder"),
         ("point-only", "image-encoder"),
         ("sam3", "image-encoder"),
+        ("ptv3", "encoder"),
         ("bevformer", "image-encoder"),
     ],
 )
@@ -119,6 +127,27 @@ def test_masks_agree(both, models, model, prompts):
 @pytest.mark.slow
 def test_masks_agree_with_real_weights(both):
     assert_same_masks(*both("segment", CAT, *CLICK, "--candidates"))
+
+
+def test_a_cloud_agrees_through_autowares_export(both, exported_ptv3, tmp_path):
+    np.save(tmp_path / "scan.npy", made_up_scan(TINY.grid, 9000, seed=1))
+    flags = ("-m", exported_ptv3, "--min-voxels", "0")
+    [ours], [expected] = both("lidar", tmp_path / "scan.npy", *flags)
+    assert np.mean(np.equal(ours["label_ids"], expected["label_ids"])) >= 0.999
+    scores = [np.array(side["scores"], float) for side in (ours, expected)]
+    np.testing.assert_allclose(*scores, rtol=0, atol=1e-3)
+    scores = [[box["score"] for box in side["detections"]] for side in (ours, expected)]
+    assert scores[1]
+    np.testing.assert_allclose(*scores, rtol=0, atol=1e-3)
+
+
+def test_ptv3s_long_codes_never_reach_the_device(through, exported_ptv3):
+    flags = ("--component", "encoder", "--iterations", "1", "--warmup", "0")
+    names = json.loads(through("perf", "-m", exported_ptv3, *flags).stdout)["model_info"][
+        "input_names"
+    ]
+    assert "serialized_inverse" in names
+    assert "serialized_code" not in names
 
 
 def test_a_drive_agrees_with_its_history_on_the_device(both, through, models, tmp_path):

@@ -71,11 +71,12 @@ class OnnxRuntimeBackend final : public Backend {
 
   Explanation explain(const Graph& graph, const Route& route,
                       std::span<const Tensor> /*sample_inputs*/) const override {
+    const Graph standard = lower(graph);
     const bool can_ask = obstacle(route).empty();
     std::set<std::string> declined;
     if (can_ask) {
       const Setup setup{route, precisions_of(route).front(), Workers().threads()};
-      for (std::string& node : ort::compile(lower(graph), setup, {}).declined) {
+      for (std::string& node : ort::compile(standard, setup, {}).declined) {
         declined.insert(std::move(node));
       }
     }
@@ -84,7 +85,8 @@ class OnnxRuntimeBackend final : public Backend {
       if (value.is("Input") || value.is("Constant")) continue;
       const Operation& operation = value.node().operation;
       NodeTreatment node{std::string(operation.op->name), operation.name, Treatment::kDevice};
-      node.reason = node.op.starts_with("tapetum.") ? "lowered to standard ONNX" : "standard ONNX";
+      node.reason =
+          node.op.find('.') != std::string::npos ? "lowered to standard ONNX" : "standard ONNX";
       node.reason += can_ask ? ", which the provider takes"
                              : "; what the provider declines will run on the CPU";
       if (declined.contains(node.name)) {

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "compiler/rewrite.h"
+#include "compiler/rules/rules.h"
 #include "graph/builder.h"
 #include "graph/expand.h"
+#include "graph/operators/sparse.h"
 
 namespace tapetum::ort {
 namespace {
@@ -70,15 +73,102 @@ Value sample_deformed(const Value& value, const Surroundings& /*around*/) {
                    {{"group", attributes.get<int64_t>("group", 1)}});
 }
 
+/// TopK puts equal keys in their order too.
+Value sort_by_top_k(const Value& value, const Surroundings& /*around*/) {
+  if (!value.is(sparse::kArgsort)) return {};
+  const Value& keys = value.operand(0);
+  const Operation smallest{
+      find_operator("TopK"), {{"largest", int64_t{0}}}, 2, value.node().operation.name};
+  return make_node(smallest, {keys, op::shape_of(keys, 0, 1)}).sibling(1);
+}
+
+Value scatter_into(const Value& target, const Value& indices, const Value& updates,
+                   const std::string& reduction, std::string name = {}) {
+  return make_node("ScatterElements", {target, indices, updates}, {{"reduction", reduction}},
+                   std::move(name));
+}
+
+/// Each row is scattered to its segment, which is the number of starts at or before it. Rows that
+/// belong to none land in a spare segment at either end.
+Value scatter_segments(const Value& value, const Surroundings& /*around*/) {
+  if (!value.is(sparse::kSegmentCsr)) return {};
+  const Value& x = value.operand(0);
+  const Value& starts = value.operand(1);
+  const Value zero = op::ints({0});
+  const Value one = op::ints({1});
+  const Value start_count = op::shape_of(starts, 0, 1);
+  const Value marks = scatter_into(op::expand(zero, op::add(op::shape_of(x, 0, 1), one)), starts,
+                                   op::expand(one, start_count), "add");
+  const Value segments = op::slice(make_node("CumSum", {marks, op::squeeze(zero, 0)}), 0, 0, -1);
+
+  const auto reduce = value.attributes().get<std::string>("reduce", "sum");
+  const bool adds = reduce == "sum" || reduce == "mean";
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  const Value neutral = op::scalar(adds ? 0 : reduce == "max" ? -kLargest : kLargest);
+  const Value reduced = scatter_into(
+      op::expand(neutral, op::concat({op::add(start_count, one), op::shape_of(x, 1, 2)}, 0)),
+      op::expand(op::unsqueeze(segments, 1), op::shape_of(x, 0, 2)), x, adds ? "add" : reduce,
+      value.node().operation.name);
+  const Value result = op::slice(reduced, 0, 1, -1);
+  const Value sizes = op::unsqueeze(
+      op::cast(op::sub(op::slice(starts, 0, 1, INT32_MAX), op::slice(starts, 0, 0, -1)),
+               DType::kFloat32),
+      1);
+  return op::where(op::equal(sizes, op::scalar(0)), op::scalar(0),
+                   reduce == "mean" ? op::div(result, sizes) : result);
+}
+
+/// OpenVINO has no ScatterND that reduces.
+Value scatter_by_elements(const Value& value, const Surroundings& /*around*/) {
+  if (!value.is("ScatterND")) return {};
+  const auto reduction = value.attributes().get<std::string>("reduction", "none");
+  const Value& places = value.operand(1);
+  const std::optional<Shape> shape = to_shape(value.shape());
+  if (reduction == "none" || !shape || element_count(*shape) == 0 || !places.dim(-1).is_number())
+    return {};
+  const Ints sizes(shape->begin(), shape->begin() + places.dim(-1).number());
+  Ints strides(sizes.size(), 1);
+  for (int64_t i = std::ssize(sizes) - 2; i >= 0; --i) strides[i] = strides[i + 1] * sizes[i + 1];
+  const int64_t width = element_count(*shape) / element_count(sizes);
+
+  const Value given = op::reshape(places, {-1, std::ssize(sizes)});
+  const Value from_start =
+      op::where(make_node("Less", {given, op::ints({0})}), op::add(given, op::ints(sizes)), given);
+  const Value rows =
+      make_node("ReduceSum", {op::mul(from_start, op::ints(strides)), op::ints({1})});
+  return op::reshape(scatter_into(op::reshape(value.operand(0), {-1, width}),
+                                  op::expand(rows, op::ints({1, width})),
+                                  op::reshape(value.operand(2), {-1, width}), reduction,
+                                  value.node().operation.name),
+                     *shape);
+}
+
+bool holds(const Graph& graph, bool (*is_sought)(std::string_view op)) {
+  const std::vector<Value> nodes = graph.nodes();
+  return std::any_of(nodes.begin(), nodes.end(), [&](const Value& value) {
+    return is_sought(value.node().operation.op->name);
+  });
+}
+
+bool is_plugin(std::string_view op) { return op.starts_with("autoware."); }
+bool is_uncommon(std::string_view op) { return op == "DeformConv" || op == "ScatterND"; }
+
 }  // namespace
 
-Graph lower(const Graph& graph) {
-  Graph standard = expand_fused(graph);
-  const std::vector<Value> nodes = standard.nodes();
-  const auto is_deformed = [](const Value& value) { return value.is("DeformConv"); };
+Graph lower(Graph graph) {
+  if (holds(graph, is_plugin)) {
+    graph = rewrite(std::move(graph),
+                    std::array<Rule, 3>{rules::form_sparse_conv, sort_by_top_k, scatter_segments});
+  }
+  for (const Value& value : graph.nodes()) {
+    const Operation& operation = value.node().operation;
+    if (is_plugin(operation.op->name))
+      fail<ModelError>("{} has no form in standard ONNX", operation.label());
+  }
+  graph = expand_fused(graph);
   // Rewriting also folds the weights' transposes, which costs a copy of them all.
-  if (std::none_of(nodes.begin(), nodes.end(), is_deformed)) return standard;
-  return rewrite(std::move(standard), std::array<Rule, 1>{sample_deformed});
+  if (!holds(graph, is_uncommon)) return graph;
+  return rewrite(std::move(graph), std::array<Rule, 2>{sample_deformed, scatter_by_elements});
 }
 
 }  // namespace tapetum::ort

@@ -4,7 +4,8 @@
 
 namespace tapetum::ort {
 
-/// The same graph in standard operators, and without DeformConv, which few providers have.
-Graph lower(const Graph& graph);
+/// The same graph in standard operators, and without those that few providers have. Throws
+/// ModelError for an operator that has no such form.
+Graph lower(Graph graph);
 
 }  // namespace tapetum::ort

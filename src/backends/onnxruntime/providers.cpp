@@ -120,6 +120,10 @@ bool compiles_each_shape(const Route& route) {
   return route.device == "npu" || route.provider == "tensorrt" || route.provider == "migraphx";
 }
 
+bool narrows_integers(const Route& route) {
+  return route.provider == "openvino" || route.provider == "qnn";
+}
+
 bool runs_concurrently(const Route& route) {
   return route.provider == kOwnCpu || route.provider == "cuda" || route.provider == "openvino";
 }

@@ -24,6 +24,8 @@ std::string_view how_to_install(const Route& route);
 std::vector<Precision> precisions_of(const Route& route);
 /// Whether it builds an engine for each set of shapes.
 bool compiles_each_shape(const Route& route);
+/// Whether it computes int64 in 32 bits.
+bool narrows_integers(const Route& route);
 /// Whether its sessions may run on several threads at once.
 bool runs_concurrently(const Route& route);
 

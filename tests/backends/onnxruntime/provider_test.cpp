@@ -76,6 +76,17 @@ TEST_P(OnProvider, StateStaysOnTheDeviceAndOutlivesItsProgram) {
   EXPECT_TRUE(close(state, expected, 1e-4));
 }
 
+TEST_P(OnProvider, ALongIntegerIsRightOrRefused) {
+  const Value x = Value::input("x", DType::kInt64, {1});
+  const auto program = load({{x}, {{"y", op::add(x, x)}}});
+  const Tensor big = Tensor::vector<int64_t>({int64_t{1} << 40});
+  try {
+    EXPECT_EQ(*program->run({&big, 1}, workers_, nullptr)[0].data<int64_t>(), int64_t{1} << 41);
+  } catch (const InferenceError& error) {
+    EXPECT_THAT(error.what(), testing::HasSubstr("32 bits"));
+  }
+}
+
 TEST_P(OnProvider, ThreadsShareAProgram) {
   const Graph graph = recurrence(32, 2);
   const auto program = load(graph, {.resident_outputs = {"next"}});

@@ -5,6 +5,7 @@
 #include "backends/onnxruntime/loaded/session_options.h"
 #include "backends/onnxruntime/providers.h"
 #include "base/device_memory.h"
+#include "base/text.h"
 #include "formats/onnx/encode.h"
 #include "formats/onnx/export.h"
 #include "formats/onnx/fields.h"
@@ -104,6 +105,14 @@ class ResidentValue final : public DeviceMemory,
   DType dtype_;
 };
 
+void require_32_bits(const Tensor& input, const std::string& name) {
+  if (input.dtype() != DType::kInt64 || input.device_memory() != nullptr) return;
+  for (const int64_t value : input.values<int64_t>()) {
+    if (value == static_cast<int32_t>(value)) continue;
+    fail<Error>("it holds integers in 32 bits, and the input {} has {}", quote(name), value);
+  }
+}
+
 std::vector<Owned<OrtValue>> bound_outputs(const OrtIoBinding* binding) {
   auto* const allocator = ask<OrtAllocator*>(api().GetAllocatorWithDefaultOptions);
   OrtValue** values = nullptr;
@@ -183,7 +192,10 @@ std::vector<Tensor> Network::run(std::span<const Tensor> inputs,
   // Lending may download another device's value, which takes a turn of its own.
   std::vector<Owned<OrtValue>> lent;
   lent.reserve(inputs_.size());
-  for (const auto& input : inputs_) lent.push_back(lend(inputs[input.first]));
+  for (const auto& [place, name] : inputs_) {
+    if (narrows_integers(setup_.route)) require_32_bits(inputs[place], name);
+    lent.push_back(lend(inputs[place]));
+  }
   const auto turn = take_turn();
   const auto binding = make<OrtIoBinding>(api().CreateIoBinding, session_.get());
   for (size_t i = 0; i < inputs_.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "compiler/patterns.h"
@@ -66,6 +67,23 @@ std::optional<int> stage_of(Value voxels, const Package& package) {
   return std::nullopt;
 }
 
+/// Whether the graph only takes rows of `codes` and sorts them.
+bool only_sorts(const Graph& graph, const Value& codes) {
+  std::unordered_set<const Node*> holders = {&codes.node()};
+  for (const Value& value : graph.nodes()) {
+    const auto& inputs = value.node().inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!inputs[i] || !holders.contains(&inputs[i].node())) continue;
+      if (value.is(sparse::kArgsort) || value.is("Shape")) continue;
+      const bool takes_rows = value.is("Gather") || value.is("Split") || value.is("Slice") ||
+                              value.is("Squeeze") || value.is("Identity");
+      if (i > 0 || !takes_rows) return false;
+      holders.insert(&value.node());
+    }
+  }
+  return true;
+}
+
 class Binder {
  public:
   Binder(Role role, const Package& package)
@@ -78,7 +96,10 @@ class Binder {
       if (known == tables_.end() || (role_ == kEncoder && name.starts_with("point_feat"))) {
         faults_.push_back(fmt::format("the input {} is unknown", quote(name)));
       } else if (check("input", name, given.info(), known->second)) {
-        replacements_[given] = as_type(input_named(name), given.dtype());
+        // Ranks sort as the codes do, and fit the 32 bits that some devices give an integer.
+        const bool ranked = name == "serialized_code" && only_sorts(graph, given);
+        replacements_[given] =
+            as_type(input_named(ranked ? "serialized_inverse" : name), given.dtype());
       }
     }
   }
