@@ -6,6 +6,7 @@
 #include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -112,17 +113,17 @@ void require_utf8(const std::string& text, const std::string& name) {
   }
 }
 
-/// YAML indents with spaces alone, and an editor shows neither a tab nor a pasted no-break space.
-std::string blame_indentation(const std::string& text) {
-  int line = 1;
-  for (size_t at = 0; at < text.size(); ++line) {
-    const std::string_view rest =
-        std::string_view(text).substr(std::min(text.find_first_not_of(' ', at), text.size()));
-    if (rest.starts_with('\t')) return fmt::format("; line {} is indented with a tab", line);
-    if (rest.starts_with("\xC2\xA0")) {
-      return fmt::format("; line {} is indented with a no-break space", line);
-    }
-    at = std::min(text.find('\n', at), text.size()) + 1;
+/// What pasting leaves behind, which an editor hides and the parser blames on another line.
+std::string blame_pasting(const std::string& text) {
+  std::istringstream lines(text);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    const std::string rest = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    const char* fault = rest.starts_with('\t')                       ? "is indented with a tab"
+                        : line.starts_with("```")                    ? "is a Markdown fence"
+                        : line.find("\xC2\xA0") != std::string::npos ? "has a no-break space"
+                                                                     : nullptr;
+    if (fault != nullptr) return fmt::format("; line {} {}", number, fault);
   }
   return "";
 }
@@ -148,11 +149,10 @@ Field Field::read_yaml(const std::filesystem::path& file) {
   std::erase(text, '\r');
   require_utf8(text, name);
   try {
-    // Only the first document is read, since yaml-cpp 0.7 can loop for ever when asked for all.
     source->root = Converter(name, source->lines).convert(YAML::Load(text), "", 0);
   } catch (const YAML::Exception& error) {
     fail<InputError>("{}:{}: this is not valid YAML: {}{}", name, error.mark.line + 1,
-                     printable(error.msg), blame_indentation(text));
+                     printable(error.msg), blame_pasting(text));
   }
   if (!source->root.is_object()) {
     fail<InputError>("{} holds no settings, such as the line schema: \"5.1\"", name);

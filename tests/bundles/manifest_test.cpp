@@ -108,6 +108,8 @@ TEST(Manifest, EachFaultIsRefusedWithItsKeyAndLine) {
       {"profile: wide", "profile: wide\nverify: x", "m.yaml:29: verify must be a list"},
       {"profile: wide", "profile: wide\ncard: {license: {id: other}}", "29: card.license.name is"},
       {"  port", "\tport", "line 17 is indented with a tab"},
+      {"repo: ", "repo:\xC2\xA0", "line 2 has a no-break space"},
+      {"schema", "```yaml\nschema", "line 1 is a Markdown fence"},
       {"org/toy", "org/caf\xE9", "m.yaml:2: this is not UTF-8"},
       {"[toy/app.py]", "&loop [*loop]", "nests too deeply"},
   };
