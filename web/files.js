@@ -6,11 +6,22 @@
  * @param {(file: File) => void} take
  */
 export function receiveFiles(chooser, take) {
+  receiveAllFiles(chooser, (files) =>
+    take(files.find((file) => file.type.startsWith("image/")) ?? files[0]),
+  );
+}
+
+/**
+ * The same, with all the files that come together.
+ * @param {HTMLInputElement} chooser
+ * @param {(files: File[]) => void} take
+ */
+export function receiveAllFiles(chooser, take) {
   chooser.addEventListener("change", () => {
-    const file = chooser.files?.[0];
+    const files = [...(chooser.files ?? [])];
     // Otherwise the same file could not be chosen twice running.
     chooser.value = "";
-    if (file) take(file);
+    if (files.length > 0) take(files);
   });
 
   /**
@@ -21,7 +32,7 @@ export function receiveFiles(chooser, take) {
     const files = [...(transfer?.files ?? [])];
     if (files.length === 0) return;
     event.preventDefault();
-    take(files.find((file) => file.type.startsWith("image/")) ?? files[0]);
+    take(files);
   };
   document.addEventListener("paste", (event) => takeFrom(event, event.clipboardData));
 

@@ -5,17 +5,19 @@ import * as lidarView from "./lidar_view.js";
 import { sentence } from "./notices.js";
 import * as segmentView from "./segment_view.js";
 import { call, pause, ServerError } from "./server.js";
+import * as surroundView from "./surround_view.js";
 
 /**
  * @typedef {object} ModelInfo
  * @property {string} model
  * @property {string | null} revision
  * @property {string} precision
+ * @property {string} task
  * @property {string[]} [prompt_kinds]
  */
 
 /** @type {{suits(info: ModelInfo): boolean, open(info: ModelInfo): void}[]} */
-const VIEWS = [lidarView, segmentView];
+const VIEWS = [lidarView, segmentView, surroundView];
 
 /**
  * @param {string} text

@@ -2,6 +2,7 @@
 
 /// All of Tapetum's C++ API. It needs C++17, and no header but the standard library's.
 
+#include "tapetum/bevformer.h"
 #include "tapetum/errors.h"
 #include "tapetum/image.h"
 #include "tapetum/model.h"

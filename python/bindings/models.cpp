@@ -1,5 +1,6 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -13,6 +14,7 @@
 #include "bindings/held_model.h"
 #include "bindings/module.h"
 #include "cli/console.h"
+#include "facade/ready_bevformer.h"
 #include "facade/ready_graph.h"
 #include "facade/ready_ptv3.h"
 #include "facade/ready_sam.h"
@@ -47,8 +49,8 @@ LoadRequest read_request(nb::handle request) {
 }
 
 /// Draws downloads as the command does, and hands that text and any warnings to `reporter`.
-template <class Ready>
-std::shared_ptr<Ready> load_ready(nb::handle request, nb::handle reporter) {
+template <class Ready, class... Own>
+std::shared_ptr<Ready> load_ready(nb::handle request, nb::handle reporter, Own... own) {
   LoadRequest read = read_request(request);
   std::ostringstream drawn;
   cli::Console console({drawn, drawn, nb::cast<int>(reporter.attr("columns"))});
@@ -63,14 +65,14 @@ std::shared_ptr<Ready> load_ready(nb::handle request, nb::handle reporter) {
   std::shared_ptr<Ready> ready;
   without_gil([&](const Cancellation* cancellation) {
     read.observer.cancellation = cancellation;
-    ready = std::make_shared<Ready>(read);
+    ready = std::make_shared<Ready>(read, own...);
   });
   return ready;
 }
 
-template <class Ready>
-void load_in_place(Held<Ready>* place, nb::handle request, nb::handle reporter) {
-  new (place) Held<Ready>{{load_ready<Ready>(request, reporter)}};
+template <class Ready, class... Own>
+void load_in_place(Held<Ready>* place, nb::handle request, nb::handle reporter, Own... own) {
+  new (place) Held<Ready>{{load_ready<Ready>(request, reporter, own...)}};
 }
 
 /// Is accepted wherever a SAM is.
@@ -115,6 +117,9 @@ void bind_models(nb::module_& module) {
         const auto model = held.open();
         without_gil([&](const Cancellation* cancellation) { model->warm_up(cancellation); });
       });
+  nb::class_<Held<ReadyBevFormer>, HeldModel>(module, "BEVFormer")
+      .def("__init__", load_in_place<ReadyBevFormer, std::optional<double>, std::optional<int64_t>>,
+           nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   nb::class_<Held<ReadyGraph>, HeldModel>(module, "Graph")
       .def("__init__", load_in_place<ReadyGraph>)
       .def("run", run_graph);

@@ -49,5 +49,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_sam(module);
   bind_serving(module);
   bind_lidar(module);
+  bind_surround(module);
   bind_command(module);
 }

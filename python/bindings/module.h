@@ -11,6 +11,7 @@ void bind_models(nanobind::module_& module);
 void bind_sam(nanobind::module_& module);
 void bind_serving(nanobind::module_& module);
 void bind_lidar(nanobind::module_& module);
+void bind_surround(nanobind::module_& module);
 void bind_command(nanobind::module_& module);
 
 }  // namespace tapetum::python

@@ -10,6 +10,8 @@ out.plot().save("mask.png")
 import sys
 
 from . import _native
+from ._bevformer import BEVDetections, BEVFormer
+from ._cameras import CameraImage, load_sample
 from ._clouds import PointCloud
 from ._errors import ClosedError, Error, InferenceError, InputError, ModelError, TapetumWarning
 from ._images import Picture
@@ -25,6 +27,9 @@ _native.set_package_folders([folder for folder in sys.path if isinstance(folder,
 
 __version__ = _native.version
 __all__ = [
+    "BEVDetections",
+    "BEVFormer",
+    "CameraImage",
     "ClosedError",
     "EmbeddedImage",
     "Error",
@@ -42,5 +47,6 @@ __all__ = [
     "Segmentation",
     "Session",
     "TapetumWarning",
+    "load_sample",
     "render_bev",
 ]

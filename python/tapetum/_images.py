@@ -41,6 +41,15 @@ def as_image(image: Any) -> _native.Image:
     return _native.Image.from_pixels(_as_bytes(pixels))
 
 
+def undecoded(image: Any) -> bytes | None:
+    """The contents of an image that is a file, for a model that decodes several at once."""
+    if isinstance(image, str | os.PathLike):
+        return _contents_of_file(as_path("image", image))
+    if isinstance(image, bytes | bytearray | memoryview) or hasattr(image, "read"):
+        return _contents_of(image)
+    return None
+
+
 def _contents_of_file(path: str) -> bytes:
     """The engine would map it, and die if it were rewritten; nor could Ctrl-C stop it at a pipe."""
     limit = _native.most_file_bytes

@@ -150,7 +150,7 @@ class SurroundCommand {
     if (detector_) return *detector_;
     console_.status("Loading the model");
     const std::string usual =
-        environment("BEVFORMER_WEIGHTS_DIR").value_or(std::string(bevformer::kDefaultModel));
+        environment(bevformer::kWeightsVariable).value_or(std::string(bevformer::kDefaultModel));
     ModelSource source(common_.model, usual);
     return detector_.emplace(bevformer::Detector::load(source), limits_);
   }

@@ -477,3 +477,21 @@ def test_a_cloud_is_shown_from_above(visit, build_dir, models, tmp_path):
         expect(web.page.locator("#cloud-notes")).to_be_hidden()
         assert sum(map(int, web.rows.locator(".count").all_inner_texts())) == 300
         expect(web.page.locator("#bev")).to_have_js_property("naturalWidth", 1200)
+
+
+def test_a_drive_shows_the_commands_boxes(build_dir, models, visit, tapetum):
+    folder, model = CAT.parent / "surround", models.checkpoint.parent / "bevformer"
+    frames = sorted(folder.glob("*.json"))
+    lines = tapetum("surround", *frames, "-m", model, "--json").stdout.splitlines()
+    with serve(build_dir, "-m", model) as server:
+        web = visit(server.url)
+        web.choose(frames)
+        expect(web.problem).to_contain_text("needs CAM_FRONT.png")
+        web.choose([*reversed(frames), *folder.glob("*.png")])
+        expect(web.page.locator("#frame-name")).to_contain_text("_next.json: with history")
+        for index, line in enumerate(lines):
+            web.page.locator("#frame").fill(str(index))
+            scores = [f"{box['score']:.2f}" for box in json.loads(line)["detections"]]
+            expect(web.page.locator("#boxes td:nth-child(2)")).to_have_text(scores)
+        for picture in web.page.locator("#surround img").all():
+            expect(picture).not_to_have_js_property("naturalWidth", 0)

@@ -6,6 +6,8 @@
 namespace tapetum::bevformer {
 
 inline constexpr std::string_view kDefaultModel = "changh95/bevformer-small-weights";
+/// Names a folder that takes the default model's place.
+inline constexpr const char* kWeightsVariable = "BEVFORMER_WEIGHTS_DIR";
 
 /// Whether a model without a config.json is a BEVFormer. Downloads nothing.
 bool recognise(ModelSource& source);

@@ -109,8 +109,9 @@ Frame parse_frame(Json request, ImageFinder find_image) {
   frame.rig = parse_rig(std::move(request["calibration"]), settled, frame.image_sizes);
   if (request.contains("stream")) frame.stream = parse_stream(std::move(request["stream"]));
   frame.dynamics = parse_dynamics(std::move(request["ego"]));
-  if (request["can_bus_layout"] == "training") frame.layout = CanBusLayout::kTraining;
-  if (request["can_bus_layout"] == "node") frame.layout = CanBusLayout::kNode;
+  frame.layout = static_cast<CanBusLayout>(
+      std::ranges::find(kCanBusLayouts, request["can_bus_layout"].get<std::string>()) -
+      kCanBusLayouts.begin());
   frame.boxes = {request["score_threshold"], request["max_num"], request["physical_boxes"],
                  request["output_frame"] == std::string(kBaseFrame), request["return_raw"]};
   return frame;

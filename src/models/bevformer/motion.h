@@ -23,6 +23,8 @@ enum class CanBusLayout {
   kNode,
 };
 
+inline constexpr std::array<std::string_view, 3> kCanBusLayouts = {"default", "training", "node"};
+
 /// The BEV graph's inputs of these names.
 struct Motion {
   Tensor can_bus;

@@ -128,7 +128,7 @@ Json describe_sample(const std::filesystem::path& manifest) {
   const auto& stream = frame.stream;
   return {{"kind", "sample"},
           {"source", manifest.native()},
-          {"frame_id", frame.rig.in_lidar_frame ? kLidarFrame : kBaseFrame},
+          {"frame_id", frame.rig.frame_id()},
           {"stream_id", stream ? Json(stream->id) : Json()},
           {"timestamp_s", stream && stream->timestamp_s ? Json(*stream->timestamp_s) : Json()},
           {"cells", config.cells()},

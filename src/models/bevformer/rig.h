@@ -47,6 +47,7 @@ struct Rig {
   /// Autoware's node resizes an image without scaling its intrinsics.
   bool scale_intrinsics = true;
 
+  std::string_view frame_id() const { return in_lidar_frame ? kLidarFrame : kBaseFrame; }
   Pose lidar_from_ref() const { return in_lidar_frame ? Pose() : base_from_lidar.inverse(); }
   /// Into a camera's image, resized to `size`.
   Projection projection(int camera, Size size) const;
