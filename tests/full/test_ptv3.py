@@ -109,4 +109,4 @@ def test_a_full_size_export_agrees_on_real_scans(tapetum, full_size, shared_data
     rough = compare(result, expected, grid, 0.1)
     print(f"\n{scan}\n  fp32: {exact}\n  {result['precision']}: {rough}")
     expect_the_same(exact)
-    assert rough.labels >= 0.99
+    assert rough.voxel_labels >= 0.99

@@ -21,6 +21,8 @@ def run_oracle(networks: Networks, points: Array, exact: bool = False) -> Arrays
 class Agreement:
     # The share of the points in the crop that have the same label.
     labels: float
+    # The same, counting each voxel once. A sensor may put all its lost returns in one.
+    voxel_labels: float
     worst_score: float
     worst_entropy: float
     expected_boxes: int
@@ -62,8 +64,10 @@ def compare(result: dict[str, Any], expected: Arrays, grid: Grid, tolerance: flo
         "vel",
     )
     boxes = decode_boxes({name: expected[name] for name in heads}, grid)
+    agrees = labels[inside] == chances.argmax(1)
     return Agreement(
-        float((labels[inside] == chances.argmax(1)).mean()),
+        float(agrees.mean()),
+        float(agrees[np.unique(voxels[inside], return_index=True)[1]].mean()),
         worst("scores", chances.max(1)),
         worst("entropy", entropy),
         len(boxes),
