@@ -34,8 +34,8 @@ if(TAPETUM_TESTS)
 endif()
 
 # In dependency order; docs/architecture.md says what each may use.
-foreach(layer base graph compiler formats backends/cpu backends/onnxruntime runtime media hub
-              models/common models/sam models/sam3 models/bevformer models/ptv3
+foreach(layer base graph compiler formats backends/cpu backends/onnxruntime backends/tenstorrent
+              runtime media hub models/common models/sam models/sam3 models/bevformer models/ptv3
               models/catalog toolchain bundles facade api server cli)
   add_subdirectory(src/${layer})
 endforeach()

@@ -11,6 +11,7 @@
 #include <optional>
 #include <shared_mutex>
 #include <tuple>
+#include <utility>
 
 namespace tapetum::python {
 namespace {
@@ -40,7 +41,7 @@ void leave_python() {
 
 void enter_python() {
   gate.unlock_shared();
-  park_if_exiting([] { PyEval_RestoreThread(sleeping_state); });
+  park_if_exiting([] { PyEval_RestoreThread(std::exchange(sleeping_state, nullptr)); });
 }
 
 template <void (*kBegin)(), void (*kEnd)()>
@@ -121,6 +122,24 @@ void without_gil(FunctionRef<void(const Cancellation*)> work) {
 void with_gil(FunctionRef<void()> callback) {
   const Between<enter_python, leave_python> inside;
   park_if_exiting(callback);
+}
+
+void from_any_thread(FunctionRef<void()> callback) {
+  if (sleeping_state != nullptr) return with_gil(callback);
+  park_if_exiting([&] {
+    const nanobind::gil_scoped_acquire gil;
+    callback();
+  });
+}
+
+std::shared_ptr<void> keep_object(nanobind::handle object) {
+  return {object.inc_ref().ptr(), [](PyObject* kept) {
+            if (nanobind::is_alive()) from_any_thread([&] { Py_DECREF(kept); });
+          }};
+}
+
+nanobind::handle kept_object(const std::shared_ptr<void>& kept) {
+  return static_cast<PyObject*>(kept.get());
 }
 
 }  // namespace tapetum::python

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
 #include "base/cancellation.h"
 #include "base/function_ref.h"
 
@@ -15,5 +19,11 @@ void without_gil(FunctionRef<void(const Cancellation*)> work);
 
 /// Lets such work call into Python, on its own thread.
 void with_gil(FunctionRef<void()> callback);
+/// The same from anywhere: the server's threads, or one that has the GIL already.
+void from_any_thread(FunctionRef<void()> callback);
+
+/// A reference that any thread may drop.
+std::shared_ptr<void> keep_object(nanobind::handle object);
+nanobind::handle kept_object(const std::shared_ptr<void>& kept);
 
 }  // namespace tapetum::python

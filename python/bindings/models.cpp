@@ -45,6 +45,9 @@ LoadRequest read_request(nb::handle request) {
   for (const auto& [role, path] : nb::cast<nb::dict>(request.attr("graphs"))) {
     read.graphs[nb::cast<std::string>(role)] = nb::cast<std::filesystem::path>(path);
   }
+  read.device_options = nb::cast<decltype(read.device_options)>(request.attr("device_options"));
+  const nb::object opened = request.attr("opened_device");
+  if (!opened.is_none()) read.opened_device = keep_object(opened);
   return read;
 }
 

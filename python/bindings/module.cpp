@@ -50,5 +50,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_serving(module);
   bind_lidar(module);
   bind_surround(module);
+  bind_tenstorrent(module);
   bind_command(module);
 }

@@ -12,6 +12,7 @@ void bind_sam(nanobind::module_& module);
 void bind_serving(nanobind::module_& module);
 void bind_lidar(nanobind::module_& module);
 void bind_surround(nanobind::module_& module);
+void bind_tenstorrent(nanobind::module_& module);
 void bind_command(nanobind::module_& module);
 
 }  // namespace tapetum::python

@@ -1,15 +1,16 @@
 """The arguments that every model's `from_pretrained` shares."""
 
-import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
-from . import _native
+from . import _native, _tenstorrent
 from ._arguments import PathLike, as_flag, as_integer, as_path, as_text, refuse, refuse_unknown
 from ._errors import TapetumWarning
+from ._progress import show_progress
 
+CARD_OPTIONS = ("device_id", "dispatch", "num_command_queues")
 Native = TypeVar("Native", bound=_native.Model)
 
 
@@ -19,7 +20,7 @@ class LoadOptions(TypedDict, total=False):
     graphs: Mapping[str, PathLike] | None
     offline: bool
     precision: str | None
-    device: str | None
+    device: object
     ep: str | None
     threads: int | None
     variant: str | None
@@ -43,6 +44,8 @@ class Request(NamedTuple):
     ep: str
     threads: int
     variant: str
+    device_options: dict[str, str]
+    opened_device: object
 
 
 class Reporter:
@@ -54,9 +57,7 @@ class Reporter:
         self.columns = 80 if watched else 0
 
     def show(self, text: str) -> None:
-        quiet = os.environ.get("HF_HUB_DISABLE_PROGRESS_BARS", "").lower()
-        if text and sys.stderr is not None and quiet not in ("1", "on", "yes", "true"):
-            print(text, end="", file=sys.stderr, flush=True)
+        show_progress(text)
 
     def warn(self, message: str) -> None:
         warnings.warn(message, TapetumWarning, stacklevel=4)
@@ -77,9 +78,10 @@ def load(
     _check_choice(given, "warmup_variants", "default", "none")
     request = _make_request(model_id, given)
     reporter = Reporter()
-    if _asks_for_card(given) and "device" not in given:
-        reporter.warn("there is no Tenstorrent card to use, so the model runs on the CPU")
-        request = request._replace(device="cpu")
+    if request.device_options and "device" not in given and "ep" not in given:
+        request = request._replace(device="tenstorrent" if _tenstorrent.has_card() else "cpu")
+        if request.device == "cpu":
+            reporter.warn("there is no Tenstorrent card to use, so the model runs on the CPU")
     verbose = as_flag("verbose", given.get("verbose", False))
 
     native = make(request, reporter)
@@ -95,19 +97,25 @@ def _check_choice(given: dict[str, Any], name: str, *choices: str) -> None:
         refuse(name, " or ".join(map(repr, choices)), given[name])
 
 
-def _asks_for_card(given: dict[str, Any]) -> bool:
+def _device_options(given: dict[str, Any]) -> dict[str, str]:
     _check_choice(given, "dispatch", "eth", "worker", "auto")
     if as_integer("device_id", given.get("device_id", 0)) < 0:
         refuse("device_id", "0 or more", given["device_id"])
     if as_integer("num_command_queues", given.get("num_command_queues", 1)) not in (1, 2):
         refuse("num_command_queues", "1 or 2", given["num_command_queues"])
-    return any(name in given for name in ("device_id", "dispatch", "num_command_queues"))
+    return {
+        name: given[name] if name == "dispatch" else str(as_integer(name, given[name]))
+        for name in CARD_OPTIONS
+        if name in given
+    }
 
 
 def _make_request(model_id: PathLike | None, given: dict[str, Any]) -> Request:
     graphs = given.get("graphs", {})
     if not isinstance(graphs, Mapping):
         refuse("graphs", "a dict from each role to its .onnx file", graphs)
+    device = given.get("device", "")
+    is_opened = _tenstorrent.is_opened_device(device)
     return Request(
         model_id="" if model_id is None else as_path("model_id", model_id),
         revision=as_text("revision", given.get("revision", "")),
@@ -115,8 +123,10 @@ def _make_request(model_id: PathLike | None, given: dict[str, Any]) -> Request:
         graphs={as_text("graphs", role): as_path("graphs", graphs[role]) for role in graphs},
         offline=as_flag("offline", given.get("offline", False)),
         precision=as_text("precision", given.get("precision", "auto")),
-        device=as_text("device", given.get("device", "")),
+        device="tenstorrent" if is_opened else as_text("device", device),
         ep=as_text("ep", given.get("ep", "")),
         threads=as_integer("threads", given.get("threads", 0)),
         variant=given.get("variant", ""),
+        device_options=_device_options(given),
+        opened_device=device if is_opened else None,
     )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._loading import Reporter, Request
+from ._tenstorrent.driver import Driver
 
 version: str
 most_cloud_bytes: int
@@ -152,4 +153,5 @@ class Server:
     def screens(self, exchange: Exchange, /) -> bool: ...
     def handle(self, exchange: Exchange, body: bytes, /) -> None: ...
 
+def use_tenstorrent_driver(driver: Driver, /) -> None: ...
 def run_command(arguments: Sequence[str], parquet: ModuleType | None, /) -> int: ...

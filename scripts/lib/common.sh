@@ -186,6 +186,31 @@ python_for_bindings() {
   printf '%s\n' "$python"
 }
 
+# Prints the path of a Python with requirements/tenstorrent.txt, or fails where there can be none.
+# TT-NN's wheel wants Python 3.12 and NumPy 1, so it cannot share the oracles' environment.
+python_for_ttnn() {
+  if [[ -n ${TAPETUM_TTNN_PYTHON:-} ]]; then
+    command -v "$TAPETUM_TTNN_PYTHON"
+    return
+  fi
+  [[ $(uname -m) == x86_64 ]] && command -v micromamba >/dev/null || return 1
+  local list=$root/requirements/tenstorrent.txt key
+  key=$(sha256sum <"$list")
+  local prefix=$cache/venvs/tenstorrent-${key:0:12}
+  mkdir -p "$cache/venvs"
+  (
+    flock 9
+    [[ -f $prefix/complete ]] && exit
+    say "Installing requirements/tenstorrent.txt with micromamba and pip into $prefix"
+    rm -rf "$prefix"
+    quietly micromamba create --yes --prefix "$prefix" --channel conda-forge \
+      python=3.12 pip pytorch-cpu=2.13 'numpy<2' &&
+      quietly "$prefix/bin/python" -m pip install --no-input --no-compile --no-cache-dir -r "$list" &&
+      touch "$prefix/complete"
+  ) 9>"$prefix.lock" || return
+  printf '%s\n' "$prefix/bin/python"
+}
+
 # build_bindings PYTHON TARGET...: as build, once the release build knows that Python. The target
 # tapetum_python makes a package that it can import from build/python.
 build_bindings() {

@@ -54,6 +54,10 @@ class Backend {
   /// tensors over a DeviceMemory, and any input may be one. Throws ModelError.
   virtual std::unique_ptr<Program> compile(Graph graph, const Placement& placement,
                                            const SessionOptions& options) const = 0;
+  /// Readies what its new programs may need and have not met yet, such as other buckets.
+  virtual void warm_up(const Cancellation* /*cancellation*/) const {}
+  /// A JSON object about the device that the options name, if it is open and has more to tell.
+  virtual std::string describe_device(const SessionOptions& /*options*/) const { return ""; }
   /// Works without the hardware and its libraries. `sample_inputs` give the sizes of a typical
   /// call, and are empty where none is known.
   virtual Explanation explain(const Graph& graph, const Route& route,

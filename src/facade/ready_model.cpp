@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "hub/folders.h"
+#include "runtime/backends.h"
 #include "toolchain/graph_model.h"
 
 namespace tapetum {
@@ -50,6 +51,7 @@ void ReadyModel::warm_up(const Cancellation* cancellation) {
   if (warmup_ms_ >= 0) return;
   const Stopwatch watch;
   rehearse(cancellation);
+  warm_up_devices(cancellation);
   warmup_ms_ = watch.elapsed_ms();
 }
 
@@ -67,6 +69,8 @@ void ReadyModel::introduce(const ModelOptions& options, const ModelIdentity& ide
   Json all = describe_origin(options, identity, placement);
   all["isa"] = placement.isa;
   all["threads"] = placement.threads;
+  const std::string card = choose_route(options.session).backend->describe_device(options.session);
+  if (!card.empty()) all["card"] = parse_json(card, "the card's description");
   all["weights"] = {{"repo", identity.revision.empty() ? Json() : Json(identity.name)},
                     {"revision", all["revision"]},
                     {"path", weights.native()}};

@@ -1,1 +1,1 @@
-tapetum_layer(runtime USES tapetum_cpu tapetum_onnxruntime)
+tapetum_layer(runtime USES tapetum_cpu tapetum_onnxruntime tapetum_tenstorrent)

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/backend.h"
 #include "backends/onnxruntime/backend.h"
+#include "backends/tenstorrent/backend.h"
 #include "base/environment.h"
 #include "base/text.h"
 
@@ -19,6 +20,7 @@ struct Registry {
   std::vector<std::shared_ptr<const Backend>> backends = {
       cpu::make_backend(),
       ort::make_backend(),
+      tenstorrent::make_backend(),
   };
 };
 
@@ -103,6 +105,10 @@ void register_backend(std::shared_ptr<const Backend> backend) {
     return;
   }
   registry().backends.push_back(std::move(backend));
+}
+
+void warm_up_devices(const Cancellation* cancellation) {
+  for (const auto& backend : registered_backends()) backend->warm_up(cancellation);
 }
 
 std::vector<BackendRoute> matching_routes(const SessionOptions& options) {

@@ -12,6 +12,9 @@ namespace tapetum {
 /// exist keep theirs.
 void register_backend(std::shared_ptr<const Backend> backend);
 
+/// Ends a model's warm-up, after its rehearsal; see Backend::warm_up.
+void warm_up_devices(const Cancellation* cancellation);
+
 struct BackendRoute {
   std::shared_ptr<const Backend> backend;
   Route route;

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "runtime/backends.h"
 #include "server/label_studio/images.h"
 #include "server/routes.h"
 
@@ -91,6 +92,7 @@ void Handler::load(const Cancellation* cancellation) {
     site_->models[i].service = models_[i].load({site_->cache, site_->settings.most_pixels});
     site_->models[i].service->warm_up(cancellation);
   }
+  warm_up_devices(cancellation);
   site_->loaded = true;
 }
 

@@ -1,0 +1,1 @@
+tapetum_layer(tenstorrent USES tapetum_cpu)

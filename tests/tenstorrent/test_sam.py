@@ -1,0 +1,80 @@
+"""SAM 2, on generated weights; and with real ones, at full size."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from modes import LEAST_PCC, flops_on_card, on_goldens, on_the_mock, pcc
+
+from tapetum import Sam
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+LEAST_IOU = 0.99
+PROMPTS = {
+    "cat.jpg": [{"points": [[220, 150]]}, {"boxes": [[10, 6, 396, 294]]}],
+    "coffee.jpg": [
+        {"boxes": [[168, 16, 414, 304], [72, 64, 484, 392]]},
+        {"points": [[288, 144], [120, 260]], "labels": [1, 0]},
+    ],
+}
+
+
+def ask_everything(sam):
+    pixels = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
+    view = sam.embed(pixels)
+    first = view(points=[[20, 15]], candidates=False, return_logits=True)
+    refined = view(points=[[20, 15]], mask_input=first.logits[0], return_logits=True)
+    boxes = view(boxes=[[2, 3, 30, 20], [8, 1, 38, 28]], return_logits=True)
+    return [first.logits, refined.logits, boxes.logits]
+
+
+@pytest.mark.parametrize("precision", ["fast", "accurate", "int8"])
+def test_a_miniature(miniatures, precision):
+    model = miniatures / "miniature"
+    expected = ask_everything(Sam.from_pretrained(model, device="cpu", precision="fp32"))
+    with on_goldens():
+        actual = ask_everything(
+            Sam.from_pretrained(model, device="tenstorrent", precision=precision)
+        )
+    assert min(map(pcc, actual, expected)) >= LEAST_PCC
+    with (
+        on_the_mock() as p150,
+        Sam.from_pretrained(model, device="tenstorrent", precision=precision) as sam,
+    ):
+        ask_everything(sam)
+        with p150.compiling_nothing():
+            ask_everything(sam)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["facebook/sam2.1-hiera-tiny", "facebook/sam-vit-base"])
+class TestFullSize:
+    @pytest.mark.parametrize("precision", ["fast", "accurate"])
+    def test_the_mock_accepts_it(self, model, precision, p150):
+        with Sam.from_pretrained(model, device="tenstorrent", precision=precision) as sam:
+            ask_everything(sam)
+            with p150.compiling_nothing():
+                ask_everything(sam)
+
+    def test_its_flops_are_on_the_card(self, model, record):
+        assert record("FLOPs on the card", flops_on_card(model)) >= 0.95
+
+    def test_masks_agree(self, model, record):
+        def answers(sam):
+            views = {name: sam.embed(EXAMPLES / name) for name in PROMPTS}
+            return [views[name](**p, return_logits=True) for name in PROMPTS for p in PROMPTS[name]]
+
+        cold = {"warmup_variants": "none"}
+        expected = answers(Sam.from_pretrained(model, device="cpu", precision="fp32", **cold))
+        with on_goldens(trace=False):
+            actual = answers(Sam.from_pretrained(model, device="tenstorrent", **cold))
+        pairs = list(zip(actual, expected, strict=True))
+        overlaps = np.concatenate(
+            [(a.masks & e.masks).sum((1, 2)) / (a.masks | e.masks).sum((1, 2)) for a, e in pairs]
+        )
+        assert (
+            record("least PCC of logits", min(pcc(a.logits, e.logits) for a, e in pairs))
+            >= LEAST_PCC
+        )
+        record("least IoU", overlaps.min())
+        assert record("mean IoU", overlaps.mean()) >= LEAST_IOU
