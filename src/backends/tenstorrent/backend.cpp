@@ -86,7 +86,7 @@ class TenstorrentBackend final : public Backend {
         std::make_shared<CardProgram>(std::move(graph), driver_->open(options), placement, options);
     const std::lock_guard lock(mutex_);
     std::erase_if(cold_, [](const auto& known) { return known.expired(); });
-    cold_.push_back(program);
+    if (card_options(options).at("warmup") != "none") cold_.push_back(program);
     return std::make_unique<SharedProgram>(program);
   }
 

@@ -68,7 +68,8 @@ Policy policy_in(const SessionOptions& options, Precision precision) {
 
 SessionOptions with_card_variables(SessionOptions options, std::string_view prefix) {
   for (const auto& [name, suffix] :
-       {std::pair("dispatch", "DISPATCH"), std::pair("num_command_queues", "NUM_CQS")}) {
+       {std::pair("dispatch", "DISPATCH"), std::pair("num_command_queues", "NUM_CQS"),
+        std::pair("warmup", "WARMUP")}) {
     const auto set = environment(fmt::format("{}_{}", prefix, suffix).c_str());
     if (set) options.device_options.emplace(name, *set);
   }
@@ -80,6 +81,7 @@ std::map<std::string, std::string> card_options(const SessionOptions& options) {
       {"device_id", "TT_DEVICE_ID", "0", {}},
       {"dispatch", "TT_DISPATCH", "auto", {"eth", "worker", "auto"}},
       {"num_command_queues", "TT_NUM_CQS", "1", {"1", "2"}},
+      {"warmup", "TT_WARMUP", "default", {"default", "none"}},
       {"trace", "TT_TRACE", "1", {"0", "1"}}};
   std::map<std::string, std::string> settled;
   for (const auto& [name, variable, otherwise, choices] : known) {

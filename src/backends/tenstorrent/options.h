@@ -27,7 +27,7 @@ std::vector<Bucket> buckets_in(const SessionOptions& options);
 SessionOptions with_view_capacity(SessionOptions options, int64_t capacity);
 Policy policy_in(const SessionOptions& options, Precision precision);
 
-/// `options`, with what the variables `prefix`_DISPATCH and `prefix`_NUM_CQS say where they are
+/// `options`, with what the variables `prefix`_DISPATCH, _NUM_CQS and _WARMUP say where they are
 /// silent.
 SessionOptions with_card_variables(SessionOptions options, std::string_view prefix);
 

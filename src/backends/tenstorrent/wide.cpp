@@ -4,6 +4,7 @@
 
 #include "backends/tenstorrent/flops.h"
 #include "graph/operators/deformable.h"
+#include "graph/operators/fused.h"
 
 namespace tapetum::tenstorrent {
 namespace {
@@ -38,7 +39,8 @@ std::unordered_set<Value> wide_values(std::span<const Value> nodes,
     bool passes_on = false;
     for (int i = 0; i < std::ssize(node.outputs); ++i)
       passes_on |= wide.contains(value->sibling(i));
-    passes_on = passes_on && !is_product(*value) && !value->is("LayerNormalization");
+    passes_on = passes_on && !is_product(*value) && !value->is("LayerNormalization") &&
+                !value->is(fused::kGroupNorm);
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const Value& input = node.inputs[i];
       const bool is_float = input && input.dtype() == DType::kFloat32;

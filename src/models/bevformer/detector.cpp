@@ -92,6 +92,7 @@ std::shared_ptr<const Visibility> Detector::visibility_for(const Rig& rig) {
   lock.unlock();
   auto found =
       std::make_shared<const Visibility>(find_visibility(projections, networks_->config()));
+  networks_->check_capacity(*found);
   lock.lock();
   rigs_.push_front({projections, found});
   if (rigs_.size() > kKnownRigs) rigs_.pop_back();

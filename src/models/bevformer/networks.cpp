@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backends/tenstorrent/options.h"
 #include "base/text.h"
 #include "models/bevformer/files.h"
 #include "models/bevformer/network/graphs.h"
@@ -10,12 +11,19 @@
 namespace tapetum::bevformer {
 namespace {
 
+/// How many cells each camera may see on a Tenstorrent card. nuScenes' rig needs up to 5,400.
+constexpr int64_t kCardViewCapacity = 6144;
+
 Session compile_network(const PortableNetwork& network, const ModelSource& source) {
   throw_if_cancelled(source.options().observer.cancellation);
   SessionOptions options = source.options().session;
   if (options.precision == Precision::kAuto)
     options.precision = fastest_precision(Precision::kBf16, options);
   options.resident_outputs = {network.role == kImageRole ? "features" : "bev"};
+  if (resolve_placement(options).device == tenstorrent::kDevice) {
+    options = tenstorrent::with_view_capacity(
+        tenstorrent::with_card_variables(options, "BEVFORMER"), kCardViewCapacity);
+  }
   return Session(network.graph(), options);
 }
 
@@ -56,6 +64,17 @@ std::vector<Component> Networks::components() const {
       made_up_tensor("pixels", to_shape(image_.inputs()[0].info.shape).value(), 0, 110);
   return {{std::string(kImageRole), image_, {pixels}, kCameras},
           {std::string(kBevRole), bev_, inputs}};
+}
+
+void Networks::check_capacity(const Visibility& visibility) const {
+  if (bev_.placement().device != tenstorrent::kDevice) return;
+  for (int camera = 0; camera < kCameras; ++camera) {
+    if (visibility.visible_cells[camera] <= kCardViewCapacity) continue;
+    fail<InputError>(
+        "{} sees {} cells of the grid, and the card's capacity is {}; check its calibration, or "
+        "use the CPU",
+        kCameraNames[camera], visibility.visible_cells[camera], kCardViewCapacity);
+  }
 }
 
 Tensor Networks::encode(const Tensor& pixels, const Cancellation* cancellation) const {

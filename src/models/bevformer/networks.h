@@ -17,6 +17,8 @@ class Networks final : public Model {
   const Config& config() const { return config_; }
   int threads() const { return image_.placement().threads; }
 
+  /// Throws InputError if a camera sees more cells than the device has room for.
+  void check_capacity(const Visibility& visibility) const;
   /// One camera's features. Cameras go one at a time, which takes a sixth of the memory.
   Tensor encode(const Tensor& pixels, const Cancellation* cancellation) const;
   /// Gives the outputs of BevOutput. `history` is absent for a fresh frame.

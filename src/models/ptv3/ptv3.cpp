@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "models/common/decimal.h"
 #include "models/common/made_up.h"
+#include "models/ptv3/buckets.h"
 #include "models/ptv3/network/made_up.h"
 
 namespace tapetum {
@@ -82,6 +83,10 @@ PTv3::PTv3(ptv3::Package package, ModelIdentity identity, const ModelOptions& op
   SessionOptions session = options.session;
   if (session.precision == Precision::kAuto)
     session.precision = fastest_precision(Precision::kBf16, session);
+  if (resolve_placement(session).device == tenstorrent::kDevice) {
+    session = tenstorrent::with_buckets(tenstorrent::with_card_variables(session, "PTV3"),
+                                        ptv3::capacity_buckets(*package_));
+  }
   const bool with_boxes = ptv3::variant_detects(options);
   for (const ptv3::Role role : {ptv3::kEncoder, ptv3::kSegmentationHead, ptv3::kDetectionHead}) {
     if (role == ptv3::kDetectionHead && !with_boxes) break;

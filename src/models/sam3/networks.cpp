@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "backends/tenstorrent/options.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "hub/folders.h"
@@ -87,7 +88,7 @@ class Sam3Networks final : public SamNetworks {
         text_(compile_head(text_encoder_graph, source)),
         mask_neck_(compile_head(mask_neck_graph, source), kImagesForMasks),
         masks_(sam::compile_network(mask_decoder_graph(weights_.detector, config_), source,
-                                    head_options(source))),
+                                    mask_options(source))),
         encoder_(sam::compile_resident(image_encoder_graph(weights_.detector, config_), source,
                                        sam::encoder_options(source))),
         identity_{source.repository().name(), source.repository().commit(),
@@ -189,6 +190,18 @@ class Sam3Networks final : public SamNetworks {
   /// What follows the image encoder never runs in int8.
   static SessionOptions head_options(const ModelSource& source) {
     return sam::decoder_options(sam::encoder_options(source), 0);
+  }
+
+  /// A card compiles for each shape, so it pads the chosen queries to one of a few numbers.
+  SessionOptions mask_options(const ModelSource& source) const {
+    const SessionOptions options = head_options(source);
+    if (resolve_placement(options).device != tenstorrent::kDevice) return options;
+    std::vector<tenstorrent::Bucket> buckets;
+    for (int64_t count = 8; count < 4 * config_.queries; count *= 4) {
+      buckets.push_back(
+          {fmt::format("masks{}", count), {{"chosen", {std::min(count, config_.queries)}}}});
+    }
+    return tenstorrent::with_buckets(options, buckets);
   }
 
   Session compile_head(Graph (*graph)(const Weights&, const Config&),

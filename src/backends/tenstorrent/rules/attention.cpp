@@ -4,6 +4,7 @@
 #include "backends/tenstorrent/plan/arithmetic.h"
 #include "backends/tenstorrent/plan/movement.h"
 #include "backends/tenstorrent/rules/heads.h"
+#include "backends/tenstorrent/rules/rotary.h"
 #include "backends/tenstorrent/rules/rules.h"
 #include "backends/tenstorrent/rules/windows.h"
 #include "base/arithmetic.h"
@@ -25,20 +26,45 @@ struct Heads {
   Array value;
 };
 
+/// The tables with which a rotated operand can be rotated after it is split, if there are any.
+std::pair<Array, Array> rotation_after_split(Site& site, const Value& given, const Ints& window) {
+  const int64_t heads = site.value.attributes().get<int64_t>("heads");
+  if (!given.is(fused::kRotary) || given.operand(1).dim(1) * heads != given.dim(-1)) return {};
+  if (window.empty()) return {site.array(given.operand(1)), site.array(given.operand(2))};
+  const auto table = [&](int input) {
+    return table_of_one_window(site.out, given.operand(input).tensor(), site.shape(given), window);
+  };
+  return {table(1), table(2)};
+}
+
 Array heads_of(Site& site, int input, int64_t batch) {
   const Attributes& attributes = site.value.attributes();
   const Value& given = site.value.operand(input);
   for (int axis = 1; axis < given.rank(); ++axis) site.require_whole(given, axis);
-  Array x = site.array(given);
+  const Ints window = attributes.get<Ints>(input == kQuery ? "query_window" : "key_window", {});
+  const auto [cosines, sines] = rotation_after_split(site, given, window);
+  const bool rotates = cosines && sines;
+  Array x = site.array(rotates ? given.operand(0) : given);
   x = repeat(site.out, x, 0, batch / x.dim(0));
-  if (attributes.has("key_window")) {
+  if (!window.empty()) {
     const Array padding =
         input == kQuery ? Array() : site.operand(input == kKey ? kKeyPadding : kValuePadding);
-    x = cut_windows(site.out, x,
-                    attributes.get<Ints>(input == kQuery ? "query_window" : "key_window"), padding);
+    x = cut_windows(site.out, x, window, padding);
   }
-  return split_heads(site.out, x.reshaped({x.dim(0), -1, x.dim(-1)}),
-                     attributes.get<int64_t>("heads"));
+  x = split_heads(site.out, x.reshaped({x.dim(0), -1, x.dim(-1)}),
+                  attributes.get<int64_t>("heads"));
+  return rotates ? rotate_heads(site.out, x, cosines, sines) : x;
+}
+
+Array lower_rotary(Site& site) {
+  for (int axis = 1; axis < site.value.rank(); ++axis) site.require_whole(site.value, axis);
+  const Array x = site.operand(0);
+  const Array cosines = site.operand(1);
+  const int64_t width = cosines.dim(1);
+  if (width > kWidestHead) fail<Declined>("its heads are {} wide, over {}", width, kWidestHead);
+  const Array heads =
+      split_heads(site.out, x.reshaped({x.dim(0), -1, x.dim(-1)}), x.dim(-1) / width);
+  return join_heads(site.out, rotate_heads(site.out, heads, cosines, site.operand(2)), width);
 }
 
 /// Each query [images, rows, columns, width] times the table of its row (axis 1) or column (2).
@@ -155,6 +181,9 @@ Array lower_attention(Site& site) {
 
 }  // namespace
 
-void add_attention_rules(Rules& rules) { rules[fused::kAttention] = lower_attention; }
+void add_attention_rules(Rules& rules) {
+  rules[fused::kAttention] = lower_attention;
+  rules[fused::kRotary] = lower_rotary;
+}
 
 }  // namespace tapetum::tenstorrent

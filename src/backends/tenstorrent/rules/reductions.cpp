@@ -4,6 +4,7 @@
 #include "backends/tenstorrent/plan/movement.h"
 #include "backends/tenstorrent/rules/rules.h"
 #include "compiler/patterns.h"
+#include "graph/operators/fused.h"
 
 namespace tapetum::tenstorrent {
 namespace {
@@ -48,9 +49,44 @@ Array lower_layer_norm(Site& site) {
                   {shape, out.element(), Layout::kTiled});
 }
 
+/// TT-NN's own wants its tensor sharded to suit the groups, so this is spelled out.
+Array lower_group_norm(Site& site) {
+  for (const int axis : {1, 2, 3}) site.require_whole(site.value, axis);
+  Emitter& out = site.out;
+  const Array image = site.operand(0);
+  const Array x = image.reshaped({image.dim(0), -1, image.dim(3)});
+  const int64_t channels = x.dim(2);
+  const int64_t size = channels / site.value.attributes().get<int64_t>("num_groups");
+  const Array groups =
+      out.constant({1, channels, channels}, fmt::format("groups of {} in {}", size, channels), {},
+                   [=](const Tensor&) {
+                     std::vector<float> same(channels * channels);
+                     for (int64_t i = 0; i < channels * channels; ++i) {
+                       same[i] = i / channels / size == i % channels / size ? 1 : 0;
+                     }
+                     return Tensor::vector(same);
+                   });
+  const auto mean_of_groups = [&](const Array& values) {
+    const Array by_channel = reduce(out, "mean", values, 1);
+    return out.widely([&] {
+      return unary(out, "divide", matmul(out, by_channel, groups), {static_cast<double>(size)});
+    });
+  };
+  const Array centred = elementwise(out, "subtract", {x, mean_of_groups(x)});
+  const Array variance = mean_of_groups(unary(out, "square", centred));
+  const Array gain = out.widely([&] {
+    const double epsilon = site.value.attributes().get<float>("epsilon");
+    return elementwise(
+        out, "multiply",
+        {unary(out, "rsqrt", unary(out, "add", variance, {epsilon})), site.operand(1)});
+  });
+  return elementwise(out, "add", {elementwise(out, "multiply", {centred, gain}), site.operand(2)});
+}
+
 }  // namespace
 
 void add_reduction_rules(Rules& rules) {
+  rules[fused::kGroupNorm] = lower_group_norm;
   rules["LayerNormalization"] = lower_layer_norm;
   rules["ReduceMax"] = [](Site& site) { return lower_reduction(site, "max"); };
   rules["ReduceMean"] = [](Site& site) { return lower_reduction(site, "mean"); };
