@@ -1,27 +1,25 @@
 """BEVFormer, on generated weights."""
 
-import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 from full_size import FullSizeChecks
 from modes import LEAST_PCC, on_goldens, on_the_mock, pcc
 
-from tapetum import BEVFormer, InputError, load_sample
+from tapetum import BEVFormer, load_sample
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples/surround"
 FRAMES = [EXAMPLES / f"synthetic_6cam{end}.json" for end in ("", "_next")]
 
 
 def drive(model):
-    """For each frame, every query's score and box in each class."""
+    """For each frame, every query's logits and box."""
     rows = []
     for frame in FRAMES:
-        out = model(**load_sample(frame), score_threshold=0)
-        queries = [box["query"] for box in out.to_dicts()] if "query" not in out.meta else out.meta["query"]
-        order = np.lexsort((out.label_ids, queries))
-        rows += [out.scores[order], out.boxes[order, :3], out.boxes[order, 3:6], out.velocities[order]]
+        out = model(**load_sample(frame), return_raw=True)
+        boxes = out.raw["boxes"]
+        # The centres, in metres, would drown the rest.
+        rows += [out.raw["logits"], boxes[:, :2], boxes[:, 2:]]
     assert out.meta["stream"]["use_prev_bev"]
     return rows
 

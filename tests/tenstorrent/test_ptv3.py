@@ -31,7 +31,9 @@ def label(model, cloud, **options):
 
 def expect_agreement(actual, expected, record):
     inside = expected.label_ids != 255
-    assert record("labels the same", (actual.label_ids == expected.label_ids)[inside].mean()) >= 0.97
+    assert (
+        record("labels the same", (actual.label_ids == expected.label_ids)[inside].mean()) >= 0.97
+    )
     assert record("PCC of scores", pcc(actual.scores[inside], expected.scores[inside])) >= LEAST_PCC
     # The head ranks cells, and near-ties change places, so boxes are paired by class and place.
     ours, theirs = actual.detections, expected.detections

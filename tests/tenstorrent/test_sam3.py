@@ -18,7 +18,9 @@ def ask_everything(sam3):
 @pytest.mark.parametrize("precision", ["fast", "accurate"])
 def test_a_miniature(miniatures, precision, record):
     model, on_card = miniatures / "sam3", {"device": "tenstorrent", "precision": precision}
-    scores, masks, click = ask_everything(Sam3.from_pretrained(model, device="cpu", precision="fp32"))
+    scores, masks, click = ask_everything(
+        Sam3.from_pretrained(model, device="cpu", precision="fp32")
+    )
     with on_goldens():
         our_scores, our_masks, our_click = ask_everything(Sam3.from_pretrained(model, **on_card))
     assert min(pcc(our_scores, scores), pcc(our_click, click)) >= LEAST_PCC

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/stopwatch.h"
+#include "toolchain/devices/ranked.h"
 #include "toolchain/graph_model.h"
 #include "toolchain/perf_subject.h"
 #include "toolchain/similarity.h"
@@ -66,6 +68,23 @@ Side run_side(const ModelOptions& model, int iterations) {
   return side;
 }
 
+/// Pearson's; NaN where either does not vary.
+double correlation(const Tensor& one, const Tensor& other) {
+  const std::vector<float> a = one.to_vector<float>();
+  const std::vector<float> b = other.to_vector<float>();
+  const double a_mean = std::accumulate(a.begin(), a.end(), 0.0) / static_cast<double>(a.size());
+  const double b_mean = std::accumulate(b.begin(), b.end(), 0.0) / static_cast<double>(b.size());
+  double both = 0;
+  double a_spread = 0;
+  double b_spread = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    both += (a[i] - a_mean) * (b[i] - b_mean);
+    a_spread += (a[i] - a_mean) * (a[i] - a_mean);
+    b_spread += (b[i] - b_mean) * (b[i] - b_mean);
+  }
+  return both / std::sqrt(a_spread * b_spread);
+}
+
 Json judge_network(const NetworkResult& ours, const NetworkResult& reference, double least_db) {
   Json outputs = Json::object();
   bool agrees = true;
@@ -75,6 +94,7 @@ Json judge_network(const NetworkResult& ours, const NetworkResult& reference, do
     const Similarity measured = comparable ? similarity(ours.outputs[i], expected)
                                            : Similarity{-INFINITY, -INFINITY, 0, NAN, NAN};
     Json& output = outputs[ours.ports[i].name] = to_json(measured);
+    output["pcc"] = comparable ? correlation(ours.outputs[i], expected) : NAN;
     output["agrees"] = measured.sqnr_db >= least_db;
     output["stays_on_device"] = static_cast<bool>(ours.resident[i]);
     agrees = agrees && measured.sqnr_db >= least_db;
@@ -95,8 +115,8 @@ Json check_device(const ModelOptions& model, const CheckOptions& options) {
   ModelOptions on_cpu = model;
   on_cpu.session = {
       .device = "cpu", .precision = Precision::kFp32, .threads = model.session.threads};
-  const Side ours = run_side(model, options.iterations);
-  const Side reference = run_side(on_cpu, options.iterations);
+  Side ours = run_side(model, options.iterations);
+  Side reference = run_side(on_cpu, options.iterations);
 
   // Only the CPU and ONNX Runtime's providers can mean IEEE arithmetic by their most accurate.
   const bool exact =
@@ -109,7 +129,10 @@ Json check_device(const ModelOptions& model, const CheckOptions& options) {
                  {"least_sqnr_db", least_db},
                  {"agrees", true}});
   for (size_t i = 0; i < ours.networks.size(); ++i) {
-    const Json verdict = judge_network(ours.networks[i], reference.networks.at(i), least_db);
+    const bool paired =
+        !exact && pair_ranked(ours.networks[i].outputs, reference.networks.at(i).outputs);
+    Json verdict = judge_network(ours.networks[i], reference.networks.at(i), least_db);
+    if (paired) verdict["paired_share"] = kPairedShare;
     if (verdict["agrees"] == false) report["agrees"] = false;
     report["components"][ours.networks[i].role] = verdict;
   }
