@@ -22,6 +22,7 @@ class LoadOptions(TypedDict, total=False):
     precision: str | None
     device: object
     ep: str | None
+    device_options: Mapping[str, str | int] | None
     threads: int | None
     variant: str | None
     warmup_variants: Literal["default", "none"]
@@ -78,7 +79,8 @@ def load(
     _check_choice(given, "warmup_variants", "default", "none")
     request = _make_request(model_id, given)
     reporter = Reporter()
-    if request.device_options and "device" not in given and "ep" not in given:
+    asks_for_card = any(name in given for name in CARD_OPTIONS)
+    if asks_for_card and "device" not in given and "ep" not in given:
         request = request._replace(device="tenstorrent" if _tenstorrent.has_card() else "cpu")
         if request.device == "cpu":
             reporter.warn("there is no Tenstorrent card to use, so the model runs on the CPU")
@@ -103,7 +105,10 @@ def _device_options(given: dict[str, Any]) -> dict[str, str]:
         refuse("device_id", "0 or more", given["device_id"])
     if as_integer("num_command_queues", given.get("num_command_queues", 1)) not in (1, 2):
         refuse("num_command_queues", "1 or 2", given["num_command_queues"])
-    return {
+    options = given.get("device_options", {})
+    if not isinstance(options, Mapping) or not all(type(v) in (str, int) for v in options.values()):
+        refuse("device_options", "a dict from each name to text or a whole number", options)
+    return {as_text("device_options", name): str(options[name]) for name in options} | {
         name: given[name] if name == "dispatch" else str(as_integer(name, given[name]))
         for name in CARD_OPTIONS
         if name in given

@@ -42,6 +42,7 @@ class Model:
             precision: "auto" (or "fast"), "fp32" (or "accurate"), "bf16", "int8" or "fp16".
             device: "cpu". The default is TAPETUM_DEVICE, if that is set.
             ep: The execution provider; `tapetum sys` lists them.
+            device_options: The provider's own options, such as {"use_tf32": 1}.
             threads: The default is one for each available CPU.
             variant: "default", or one of the class's own, such as PTv3's "seg".
             warmup_variants: "none" leaves the warming to `warmup` or the first call.
