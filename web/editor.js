@@ -133,6 +133,7 @@ export class Editor {
 
     const buttons = { undo, redo, keep, fit, "zoom-in": zoomIn, "zoom-out": zoomOut };
     for (const [id, action] of Object.entries(buttons)) button(id).onclick = action;
+    button("everything").onclick = () => this.#findEverything();
     button("save-masks").onclick = () => this.#save(masksFile);
     button("save-coco").onclick = () => this.#save(cocoFile);
     onKeys({ "ctrl+z": undo, "ctrl+shift+z": redo, "ctrl+y": redo });
@@ -202,6 +203,38 @@ export class Editor {
     } catch (error) {
       if (!signal.aborted) showProblem(error, () => this.#find(phrase, threshold));
     } finally {
+      activity.end();
+    }
+  }
+
+  /** Adds an object for each mask that a grid of clicks finds. */
+  async #findEverything() {
+    this.#search.abort();
+    this.#search = new AbortController();
+    const { signal } = this.#search;
+    clearProblem();
+    const activity = new Activity("Finding everything. This can take a minute…");
+    button("everything").disabled = true;
+    try {
+      const options = { signal, onBusy: () => activity.say(BUSY) };
+      const results = await this.#scene.embedding.ask("everything", {}, options);
+      if (results.length === 0) return this.#changed("Found nothing that stands out. Click on it.");
+      let scene = this.#scene;
+      for (const { prompt: asked, instances } of results) {
+        const mask = new Mask(instances[0]);
+        const [x, y] = asked.points[0].map(Math.floor);
+        // A click has three masks, so only the box says which of them to refine.
+        const prompt = this.#takes("boxes")
+          ? { points: [], box: mask.box }
+          : { points: [{ x, y, adds: true }], box: null };
+        this.#answers.set(prompt, mask);
+        scene = scenes.addItem(scene, prompt);
+      }
+      this.#edit({ ...scene, selected: null }, `Found ${results.length}.`);
+    } catch (error) {
+      if (!signal.aborted) showProblem(error, () => this.#findEverything());
+    } finally {
+      button("everything").disabled = false;
       activity.end();
     }
   }

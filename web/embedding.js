@@ -73,10 +73,22 @@ export class Embedding {
    * @returns {Promise<Instance[]>}
    */
   async predict(prompt, { signal, onBusy, knobs }) {
+    const [result] = await this.ask("predict", { prompts: [prompt], ...knobs }, { signal, onBusy });
+    return result.instances;
+  }
+
+  /**
+   * Sends a request about the photo.
+   * @param {string} route
+   * @param {object} fields
+   * @param {{signal: AbortSignal, onBusy?: () => void}} options
+   * @returns {Promise<{prompt: any, instances: Instance[]}[]>}
+   */
+  async ask(route, fields, { signal, onBusy }) {
     /** @param {object} image */
     const ask = async (image) => {
-      const body = { ...image, prompts: [prompt], mask_format: "rle", ...knobs };
-      return (await call("predict", { body, signal, onBusy })).results[0].instances;
+      const body = { ...image, mask_format: "rle", ...fields };
+      return (await call(route, { body, signal, onBusy })).results;
     };
 
     for (let attempt = 0; !this.#sendsPhoto; ++attempt) {
@@ -84,9 +96,9 @@ export class Embedding {
       const imageId = await prepared;
       const start = performance.now();
       try {
-        const instances = await ask({ image_id: imageId });
-        this.isQuick = performance.now() - start < QUICK_MS;
-        return instances;
+        const results = await ask({ image_id: imageId });
+        if (route === "predict") this.isQuick = performance.now() - start < QUICK_MS;
+        return results;
       } catch (error) {
         if (!(error instanceof ServerError)) throw error;
         this.isQuick = false;

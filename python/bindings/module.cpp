@@ -52,4 +52,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_surround(module);
   bind_tenstorrent(module);
   bind_command(module);
+  bind_cluster(module);
 }

@@ -14,5 +14,6 @@ void bind_lidar(nanobind::module_& module);
 void bind_surround(nanobind::module_& module);
 void bind_tenstorrent(nanobind::module_& module);
 void bind_command(nanobind::module_& module);
+void bind_cluster(nanobind::module_& module);
 
 }  // namespace tapetum::python

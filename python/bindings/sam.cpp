@@ -11,6 +11,7 @@
 #include "bindings/module.h"
 #include "facade/ready_sam.h"
 #include "models/sam/drawing.h"
+#include "models/sam/everything/records.h"
 
 namespace tapetum::python {
 namespace {
@@ -56,6 +57,33 @@ Tensor take_logits(Segmentation& answer, int64_t count, int64_t side) {
   return stack;
 }
 
+/// `parameters` is JSON. Holds no dense masks.
+Segmentation generate_masks(const Held<ReadySam>& held, const Image& image,
+                            const Features* features, std::string_view parameters,
+                            double decode_ms) {
+  const auto model = held.open_own();
+  const auto options = EverythingOptions::from_json(parse_json(parameters, "the parameters"));
+  Segmentation answer;
+  without_gil([&](const Cancellation* cancellation) {
+    answer = model->sam().segment_everything(
+        &image, features != nullptr ? features->embedding.get() : nullptr, options, cancellation);
+  });
+  answer.timing.decode = decode_ms;
+  return answer;
+}
+
+/// The JSON form without its masks, and then the masks.
+nb::tuple unpack_result(const Segmentation& answer) {
+  std::string json;
+  MaskStack masks;
+  without_gil([&](const Cancellation*) {
+    masks = stack_masks(answer);
+    json = dump_json(to_json(answer, MaskFormat::kNone));
+  });
+  const Shape shape = {masks.count, answer.height, answer.width};
+  return nb::make_tuple(json, to_array(DType::kBool, shape, masks.pixels.get(), masks.pixels));
+}
+
 /// Returns the JSON form without its masks, then the masks, and then the logits or None.
 nb::tuple segment_image(const Held<ReadySam>& held, const Image& image, const Features* features,
                         const std::vector<Prompt>& prompts, SegmentOptions options,
@@ -95,10 +123,9 @@ void rebuild_result(Segmentation* place, std::string_view heading, const DenseAr
                       .input_size = facts.at("input_size"),
                       .timing = {timing.at("decode"), timing.at("preprocess"), timing.at("forward"),
                                  timing.at("postprocess")}};
-  if (!facts.at("prompts").empty()) {
-    for (Prompt& prompt : prompts_from_json(facts.at("prompts"), "prompts")) {
-      result.results.push_back({std::move(prompt)});
-    }
+  // One at a time, since the generator may give more than a request may hold.
+  for (const Json& prompt : facts.at("prompts")) {
+    result.results.push_back({prompts_from_json(Json::array({prompt}), "prompts").front()});
   }
   if (!facts.at("threshold").is_null()) result.threshold = facts["threshold"].get<float>();
   result.warnings = facts.at("warnings").get<std::vector<std::string>>();
@@ -109,6 +136,10 @@ void rebuild_result(Segmentation* place, std::string_view heading, const DenseAr
     if (const Json presence = of_prompt("presence"); presence.is_number())
       result.results[i].presence = presence.get<float>();
     result.results[i].truncated = of_prompt("truncated") == true;
+    if (const Json crop = of_prompt("crop_boxes"); crop.is_array()) {
+      const auto [x, y, width, height] = crop.get<std::array<int, 4>>();
+      result.results[i].origin = {of_prompt("stability_scores"), {x, y, x + width, y + height}};
+    }
   }
   const size_t count = masks.shape(0);
   if (scores.size() != count || prompt_indices.size() != count ||
@@ -180,10 +211,17 @@ void bind_sam(nb::module_& module) {
   module.def("embed", embed_image);
   module.def("segment", segment_image, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
              nb::arg());
+  module.def("generate", generate_masks, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg());
   nb::class_<Segmentation>(module, "Segmentation")
       .def("__init__", rebuild_result, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none())
       .def("draw", draw_result)
+      .def("unpack", unpack_result)
+      .def("to_records",
+           [](const Segmentation& result, std::string_view mode) {
+             return json_from([&] { return generator_records(result, parse_output_mode(mode)); });
+           })
       .def("to_json",
            [](const Segmentation& result, std::string_view format) {
              return json_from([&] { return to_json(result, parse_mask_format(format)); });

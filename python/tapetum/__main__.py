@@ -2,14 +2,25 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from importlib.util import find_spec
 
 from . import _native, _parquet
 
 
+def _label_on_ray(
+    address: str, threads: int, brief: str, tasks: list[str]
+) -> Iterable[tuple[int, str]]:
+    # Importing Ray takes a second, which other commands should not pay.
+    from .ray import _annotate
+
+    return _annotate(address, threads, brief, tasks)
+
+
 def main() -> int:
     # For `package` and `push`, which run Python code.
     os.environ.setdefault("TAPETUM_PYTHON", sys.executable)
+    _native.lend_cluster(_label_on_ray if find_spec("ray") else None)
     return _native.run_command(sys.argv[1:], _parquet if find_spec("pyarrow") else None)
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict
 
 from numpy.typing import ArrayLike
 
-from . import _native, _prompts
+from . import _everything, _native, _prompts
 from ._arguments import as_flag, as_fraction, as_integer, refuse_unknown
 from ._errors import InputError, TapetumWarning
+from ._everything import Generator
 from ._images import ImageLike, as_image
 from ._model import Model
 from ._segmentation import Segmentation, segmentation_from
@@ -61,6 +62,26 @@ class Sam(Model):
         """
         return _segment(self._open(), image, None, query)
 
+    def everything(self, image: ImageLike, **parameters: Unpack[Generator]) -> Segmentation:
+        """Finds every object from a grid of clicks, best first.
+
+        The parameters are those of Meta's automatic mask generator, with its defaults.
+
+        Raises:
+            InputError: An argument has the wrong type or value.
+        """
+        return _everything.segmentation(self._open(), image, None, parameters)
+
+    def generate(
+        self,
+        image: ImageLike,
+        *,
+        output_mode: Literal["binary_mask", "uncompressed_rle", "coco_rle"] = "binary_mask",
+        **parameters: Unpack[Generator],
+    ) -> list[dict[str, Any]]:
+        """The same masks as `everything`, as the records that Meta's generator returns."""
+        return _everything.records(self._open(), image, output_mode, parameters)
+
     def embed(self, image: ImageLike) -> EmbeddedImage:
         """Encodes an image once, after which every prompt on it is quick."""
         sam = self._open()
@@ -79,6 +100,11 @@ class EmbeddedImage:
     def __call__(self, **query: Unpack[Query]) -> Segmentation:
         """Takes the keywords of `Sam.__call__`."""
         return _segment(self._model._open(), self._image, self._features, query)
+
+    def everything(self, **parameters: Unpack[Generator]) -> Segmentation:
+        """Takes the keywords of `Sam.everything`."""
+        sam = self._model._open()
+        return _everything.segmentation(sam, self._image, self._features, parameters)
 
     def __repr__(self) -> str:
         height, width, _ = self._image.pixels().shape

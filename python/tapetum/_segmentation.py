@@ -52,6 +52,10 @@ class Segmentation:
     """For each prompt, whether `max_instances` left some out."""
     threshold: float | None = None
     warnings: tuple[str, ...] = ()
+    stability_scores: tuple[float, ...] = ()
+    """From `everything`, where each prompt is a click of the grid and has one mask."""
+    crop_boxes: tuple[list[int], ...] = ()
+    """From `everything`: the left, top, width and height of the crop that each was found in."""
 
     @property
     def width(self) -> int:
@@ -122,6 +126,7 @@ class Segmentation:
     def _to_native(self) -> _native.Segmentation:
         facts: tuple[str, ...] = ("model", "precision", "input_size", "timing_ms", "prompts")
         facts += ("presence", "truncated", "threshold", "warnings")
+        facts += ("stability_scores", "crop_boxes")
         heading = {name: getattr(self, name) for name in facts} | {"revision": self.revision or ""}
         return _native.Segmentation(
             json.dumps(heading),
@@ -165,4 +170,6 @@ def segmentation_from(
         truncated=tuple("truncated" in result for result in results),
         threshold=body.get("threshold"),
         warnings=tuple(body.get("warnings", ())),
+        stability_scores=tuple(each["stability_score"] for each in results if "crop_box" in each),
+        crop_boxes=tuple(each["crop_box"] for each in results if "crop_box" in each),
     )

@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "cli/accuracy.h"
 #include "cli/analyze.h"
+#include "cli/annotate/annotate.h"
 #include "cli/building.h"
 #include "cli/bundles/commands.h"
 #include "cli/bundles/launch.h"
@@ -43,6 +44,7 @@ Examples:
   tapetum segment cat.jpg --point 220,150 --point 20,20,0 --draw cutout -o cat.png
   tapetum segment street.jpg --box 10,40,200,300 --box 250,60,420,310 --json
   tapetum segment street.jpg --text car --text bicycle -o found.png
+  tapetum segment street.jpg --everything -o all.png -o all.json
   tapetum segment frames/*.jpg --prompts objects.json -o 'out/{stem}.png' -o all.jsonl)";
 
 constexpr const char* kConfigExamples = R"(Examples:
@@ -139,6 +141,19 @@ void add_switch(CLI::App& command, const std::string& name, bool& target, const 
   command.add_flag("--" + name)->group("");
 }
 
+void add_flags(CLI::App& command, const std::string& group, const std::vector<Flag>& flags) {
+  command.option_defaults()->group(group);
+  for (const Flag& flag : flags) {
+    if (flag.placeholder.empty()) {
+      command.add_flag_callback(
+          flag.name, [take = flag.take] { take(""); }, flag.help);
+    } else {
+      CLI::Option* option = add_parsed(command, flag.name, flag.placeholder, flag.take, flag.help);
+      option->check(refuse_lost_value)->trigger_on_parse(flag.repeats);
+    }
+  }
+}
+
 /// CLI11 takes the arguments last first. This also mends `--point 220, 150`, which a shell splits.
 std::vector<std::string> prepared(const std::vector<std::string>& arguments) {
   std::vector<std::string> words;
@@ -189,6 +204,7 @@ class CommandLine {
     add_lidar();
     add_surround();
     add_run();
+    add_annotate();
     add_config();
     add_build();
     add_perf();
@@ -367,6 +383,9 @@ class CommandLine {
     add_text(command, "--mask-input", "RESULT.json", segment_.prompts.mask_input_file,
              "Refine a result that was saved with --return-logits");
     add_match_flags(command, segment_.options);
+    add_flags(command, "Everything", everything_flags(segment_.everything));
+    add_text(command, "--output-mode", "NAME", segment_.output_mode,
+             "Meta's records in JSON: uncompressed_rle or coco_rle");
     add_engine_flags(command);
     add_output_flags(command, ".png, .jpg, .webp, .json, .jsonl, a folder or a {stem} pattern");
     add_text(command, "--draw", "KIND", segment_.draw, "overlay (the default), cutout or mask");
@@ -426,16 +445,24 @@ class CommandLine {
     CLI::App& command = add_command("serve", "Answer requests over HTTP", kServeExamples);
     add_text(command, "BUNDLE", "", serve_.subject, "A bundle's folder or hub id, in place of -m");
     add_engine_flags(command);
-    command.option_defaults()->group("Server");
-    for (const ServeFlag& flag : serve_flags(serve_)) {
-      CLI::Option* option = add_parsed(command, flag.name, flag.placeholder, flag.take, flag.help);
-      option->check(refuse_lost_value)->trigger_on_parse(flag.repeats);
-    }
+    add_flags(command, "Server", serve_flags(serve_));
     command.add_flag("-d,--detach", serve_.detach, "Return once it is ready; stop ends it");
     command.add_flag("--json", common_.json, "Log in JSON");
     command.add_flag_callback(
         "-q,--quiet", [this] { console_.set_quiet(); }, "Log only the server's own failures");
     command.callback([this] { code_ = run_serve(serve_, common_, console_); });
+  }
+
+  void add_annotate() {
+    CLI::App& command = add_command("annotate", "Label a folder of photos", kAnnotateExamples);
+    add_text(command, "FOLDER", "", annotate_.options.folder, "With its sub-folders")->required();
+    add_flags(command, "Prompts", labelling_flags(annotate_));
+    add_flags(command, "Everything", everything_flags(annotate_.everything));
+    add_flags(command, "Run", annotate_run_flags(annotate_));
+    add_engine_flags(command);
+    add_output_flags(command, "A .json file or, for yolo and png, a folder");
+    add_flags(command, "Output", label_format_flags(annotate_));
+    command.callback([this] { code_ = run_annotate(annotate_, common_, console_); });
   }
 
   void add_run() {
@@ -727,6 +754,7 @@ class CommandLine {
   BundleArguments bundle_;
   ConfigArguments config_;
   BuildArguments build_;
+  AnnotateArguments annotate_;
   PerfOptions perf_;
   CheckOptions check_;
   AccuracyArguments accuracy_;

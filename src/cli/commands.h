@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/console.h"
+#include "cli/everything_arguments.h"
 #include "cli/exit_code.h"
 #include "cli/prompt_arguments.h"
 #include "models/common/model.h"
@@ -27,6 +28,9 @@ struct SegmentArguments {
   std::string mask_format = "rle";
   /// Empty unless it was asked for.
   std::string draw;
+  EverythingArguments everything;
+  /// Empty unless Meta's records were asked for.
+  std::string output_mode;
 };
 
 /// A bad image is reported and skipped, and then the code is kBadInput.

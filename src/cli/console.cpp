@@ -17,13 +17,17 @@ constexpr double kRedrawMs = 100;
 constexpr double kLogMs = 10'000;
 constexpr int kBarLength = 24;
 
+std::string bar_of(double share) {
+  return fmt::format("[{:<{}}] ", std::string(static_cast<size_t>(share * kBarLength), '='),
+                     kBarLength);
+}
+
 std::string describe_progress(uint64_t done, uint64_t total, bool with_bar) {
   if (total == 0) return format_bytes(done);
   const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
   const std::string amount =
       fmt::format("{:3}% of {}", static_cast<int>(share * 100), format_bytes(total));
-  const std::string filled(static_cast<size_t>(share * kBarLength), '=');
-  return with_bar ? fmt::format("[{:<{}}] {}", filled, kBarLength, amount) : amount;
+  return with_bar ? bar_of(share) + amount : amount;
 }
 
 /// At most `length` bytes, without splitting a character.
@@ -66,6 +70,17 @@ void Console::progress(std::string_view what, uint64_t done, uint64_t total) {
   }
   clear_passing_line();
   streams_.err << (terminal_ ? "" : "Downloading ") << line << '\n' << std::flush;
+}
+
+void Console::tally(uint64_t done, uint64_t total, std::string_view remark) {
+  if (quiet_ || (!terminal_ && since_progress_.elapsed_ms() < kLogMs)) return;
+  since_progress_ = {};
+  const std::string line = fmt::format("{}/{} {}", done, total, remark);
+  if (terminal_) {
+    show_passing_line(bar_of(static_cast<double>(done) / std::max<double>(total, 1)) + line);
+  } else {
+    log(line);
+  }
 }
 
 void Console::warn(std::string_view message) {

@@ -45,6 +45,8 @@ class Console {
   /// Says what is taking time, but only at a terminal.
   void status(std::string_view message);
   void progress(std::string_view what, uint64_t done, uint64_t total);
+  /// A bar for work that comes in items, with words after the count.
+  void tally(uint64_t done, uint64_t total, std::string_view remark);
   void warn(std::string_view message);
   void error(std::string_view message);
   /// A line of a server's log.

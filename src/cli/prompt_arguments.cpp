@@ -101,8 +101,8 @@ std::vector<Prompt> read_prompts(const PromptArguments& arguments) {
   }
   if (file.empty()) {
     fail<InputError>(
-        "say what to segment: --point X,Y, --box X0,Y0,X1,Y1, --text PHRASE or --prompts "
-        "FILE.json");
+        "say what to segment: --point X,Y, --box X0,Y0,X1,Y1, --text PHRASE, --prompts "
+        "FILE.json or --everything");
   }
   return prompts_from_json(read_json_file(file), quote(file));
 }

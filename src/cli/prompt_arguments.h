@@ -16,6 +16,8 @@ struct PromptArguments {
   std::vector<std::string> example_boxes;
   std::string prompts_file;
   std::string mask_input_file;
+
+  bool operator==(const PromptArguments&) const = default;
 };
 
 /// Where the masks that are being refined came from.

@@ -11,6 +11,7 @@
 #include "media/encode.h"
 #include "models/catalog/load_sam.h"
 #include "models/sam/drawing.h"
+#include "models/sam/everything/records.h"
 #include "models/sam/sam.h"
 
 namespace tapetum::cli {
@@ -45,6 +46,21 @@ std::vector<Destination> plan_outputs(const SegmentArguments& arguments,
   return destinations;
 }
 
+void check_everything_is_alone(const SegmentArguments& arguments) {
+  const SegmentOptions& options = arguments.options;
+  const SegmentOptions usual;
+  if (arguments.prompts != PromptArguments{}) {
+    fail<InputError>("--everything makes its own prompts, and takes no others");
+  }
+  if (options.candidates || options.return_logits || options.dedupe_iou ||
+      options.threshold != usual.threshold || options.max_instances != usual.max_instances ||
+      options.input_size != usual.input_size) {
+    fail<InputError>(
+        "--everything takes none of --candidates, --return-logits, --dedupe-iou, --threshold, "
+        "--max-instances and --input-size; see --pred-iou-thresh and its like");
+  }
+}
+
 /// Everything that can be checked is checked before the model is loaded, which may be a download.
 class SegmentCommand {
  public:
@@ -55,9 +71,15 @@ class SegmentCommand {
         mask_format_(parse_mask_format(arguments.mask_format)),
         drawing_(arguments.draw.empty() ? Drawing::kOverlay
                                         : parse_drawing("--draw", arguments.draw)),
-        prompting_(read_prompting(arguments.prompts)),
+        everything_(read_everything(arguments.everything)),
+        prompting_(everything_ ? Prompting{} : read_prompting(arguments.prompts)),
         destinations_(plan_outputs(arguments, common, drawing_)) {
     arguments.options.check();
+    if (everything_) check_everything_is_alone(arguments);
+    if (!arguments.output_mode.empty()) {
+      if (!everything_) fail<InputError>("--output-mode goes with --everything");
+      output_mode_ = parse_output_mode(arguments.output_mode);
+    }
     if (prompting_.earlier && arguments.images.size() > 1) {
       fail<InputError>("--mask-input refines the masks of one image; give only that image");
     }
@@ -80,7 +102,7 @@ class SegmentCommand {
     Image image;
     try {
       image = read_image(source);
-      check_fit(source, image);
+      if (!everything_) check_fit(source, image);
     } catch (const InputError& error) {
       console_.error(error.what());
       return false;
@@ -90,7 +112,9 @@ class SegmentCommand {
     console_.status("Segmenting " + printable(source));
     SegmentOptions options = arguments_.options;
     options.cancellation = console_.cancellation();
-    Segmentation result = sam.segment(image, prompting_.prompts, options);
+    Segmentation result =
+        everything_ ? sam.segment_everything(&image, nullptr, *everything_, options.cancellation)
+                    : sam.segment(image, prompting_.prompts, options);
     // They are about the prompts, so every image has the same.
     if (!std::exchange(warned_, true)) {
       for (const std::string& warning : result.warnings) console_.warn(warning);
@@ -126,7 +150,12 @@ class SegmentCommand {
 
   std::string json_line(const std::string& source, const Segmentation& result) const {
     Json record = {{"source", source}};
-    record.update(to_json(result, mask_format_));
+    record.update(to_json(result, output_mode_ ? MaskFormat::kNone : mask_format_));
+    if (output_mode_) {
+      record.erase("mask_format");
+      record.erase("results");
+      record["records"] = generator_records(result, *output_mode_);
+    }
     return dump_json(record) + '\n';
   }
 
@@ -158,6 +187,8 @@ class SegmentCommand {
   Console& console_;
   MaskFormat mask_format_;
   Drawing drawing_;
+  std::optional<EverythingOptions> everything_;
+  std::optional<OutputMode> output_mode_;
   Prompting prompting_;
   std::vector<Destination> destinations_;
   std::optional<Sam> sam_;

@@ -32,14 +32,7 @@ struct ServeArguments {
   bool detach = false;
 };
 
-struct ServeFlag {
-  std::string name;
-  std::string placeholder;
-  std::string help;
-  /// Throws InputError for a bad value.
-  std::function<void(const std::string& value)> take;
-  bool repeats = false;
-};
+using ServeFlag = Flag;
 
 /// The flags that only `serve` has. They write to `arguments`.
 std::vector<ServeFlag> serve_flags(ServeArguments& arguments);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -129,7 +130,131 @@ void validate(const MaskGeometry& geometry, size_t logit_count) {
   }
 }
 
+/// Neighbouring pixels along one axis that draw on the same logits, `first` to `last`.
+struct PixelRun {
+  int start;
+  int count;
+  int first;
+  int last;
+};
+
+std::vector<PixelRun> pixel_runs(std::span<const Taps> axis) {
+  std::vector<PixelRun> runs;
+  for (int pixel = 0; pixel < std::ssize(axis); ++pixel) {
+    const int first = axis[pixel].front().index;
+    int last = first;
+    for (const Tap& tap : axis[pixel]) last = tap.weight > 0 ? std::max(last, tap.index) : last;
+    if (runs.empty() || runs.back().first != first || runs.back().last != last) {
+      runs.push_back({pixel, 0, first, last});
+    }
+    ++runs.back().count;
+  }
+  return runs;
+}
+
+/// A cell is a run of rows by a run of columns. Its pixels lie between its least and greatest
+/// logit.
+class LogitCells {
+ public:
+  /// The area above a cut, as far as the logits alone settle it.
+  struct Estimate {
+    float cut;
+    int64_t settled = 0;
+    int64_t open = 0;
+    std::vector<std::pair<const PixelRun*, const PixelRun*>> open_cells;
+  };
+
+  explicit LogitCells(const MaskGeometry& steps)
+      : steps_(steps),
+        columns_(axis_taps(steps.logits.width, steps.input.width, steps.content.width,
+                           steps.image.width)),
+        rows_(axis_taps(steps.logits.height, steps.input.height, steps.content.height,
+                        steps.image.height)),
+        across_(pixel_runs(columns_)),
+        down_(pixel_runs(rows_)) {}
+
+  Estimate estimate(const Plane& plane, float cut) const {
+    constexpr uint8_t kAbove = 1;
+    constexpr uint8_t kBelow = 2;
+    Estimate found{cut};
+    std::vector<uint8_t> sides(plane.width * steps_.logits.height);
+    std::transform(plane.values, plane.values + sides.size(), sides.begin(),
+                   [cut](float logit) { return logit > cut ? kAbove : kBelow; });
+    std::vector<uint8_t> band(plane.width);
+    for (const PixelRun& down : down_) {
+      std::fill(band.begin(), band.end(), 0);
+      for (int y = down.first; y <= down.last; ++y) {
+        std::transform(band.begin(), band.end(), &sides[y * plane.width], band.begin(),
+                       std::bit_or<>());
+      }
+      if (std::count(band.begin(), band.end(), kBelow) == plane.width) continue;
+      for (const PixelRun& across : across_) {
+        uint8_t cell = 0;
+        for (int x = across.first; x <= across.last; ++x) cell |= band[x];
+        if (cell == kBelow) continue;
+        (cell == kAbove ? found.settled : found.open) += int64_t{down.count} * across.count;
+        if (cell != kAbove) found.open_cells.emplace_back(&down, &across);
+      }
+    }
+    return found;
+  }
+
+  int64_t area(const Plane& plane, const Estimate& estimate) const {
+    int64_t pixels = estimate.settled;
+    std::vector<float> widened;
+    for (const auto& [down, across] : estimate.open_cells) {
+      const int width = across->count;
+      // Up to the last tap, even if that has no weight.
+      const int height = rows_[down->start + down->count - 1].back().index + 1 - down->first;
+      widened.assign(height * width, 0);
+      for (int y = 0; y < height; ++y) {
+        const float* logits = plane.row(down->first + y);
+        for (int x = 0; x < width; ++x) {
+          float sum = 0;
+          for (const Tap& tap : columns_[across->start + x]) sum += tap.weight * logits[tap.index];
+          widened[y * width + x] = sum;
+        }
+      }
+      for (const Taps& taps : std::span(rows_).subspan(down->start, down->count)) {
+        for (int x = 0; x < width; ++x) {
+          float sum = 0;
+          for (const Tap& tap : taps) {
+            sum += tap.weight * widened[(tap.index - down->first) * width + x];
+          }
+          pixels += sum > estimate.cut ? 1 : 0;
+        }
+      }
+    }
+    return pixels;
+  }
+
+ private:
+  MaskGeometry steps_;
+  std::vector<Taps> columns_;
+  std::vector<Taps> rows_;
+  std::vector<PixelRun> across_;
+  std::vector<PixelRun> down_;
+};
+
 }  // namespace
+
+std::optional<float> stability_of(std::span<const float> logits, const MaskGeometry& geometry,
+                                  float offset, float least) {
+  const auto share = [](int64_t part, int64_t whole) {
+    return whole == 0 ? 0 : static_cast<float>(part) / static_cast<float>(whole);
+  };
+  const MaskGeometry steps = in_two_steps(geometry);
+  validate(steps, logits.size());
+  const Plane plane{logits.data(), steps.logits.width};
+  const LogitCells cells(steps);
+  const LogitCells::Estimate sure = cells.estimate(plane, offset);
+  const LogitCells::Estimate possible = cells.estimate(plane, -offset);
+  if (share(sure.settled + sure.open, std::max<int64_t>(possible.settled, 1)) < least) {
+    return std::nullopt;
+  }
+  const float stability = share(cells.area(plane, sure), cells.area(plane, possible));
+  return stability >= least ? std::optional(stability) : std::nullopt;
+}
 
 CompactMask mask_from_logits(std::span<const float> logits, const MaskGeometry& geometry,
                              const Workers& workers) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "base/workers.h"
@@ -25,5 +26,11 @@ struct MaskGeometry {
 /// and then to the image's size.
 CompactMask mask_from_logits(std::span<const float> logits, const MaskGeometry& geometry,
                              const Workers& workers);
+
+/// How little a mask depends on where its logits are cut: the area above +offset as a share of the
+/// area above -offset, both at the image's size. Absent if that is below `least`. Only pixels near
+/// the two outlines are interpolated, and none where the logits alone put `least` out of reach.
+std::optional<float> stability_of(std::span<const float> logits, const MaskGeometry& geometry,
+                                  float offset, float least);
 
 }  // namespace tapetum

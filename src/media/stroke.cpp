@@ -4,18 +4,10 @@
 #include <cmath>
 #include <vector>
 
+#include "media/regions.h"
+
 namespace tapetum {
 namespace {
-
-/// Pixels from the left and top up to, but without, the right and bottom.
-struct Region {
-  int left = 0;
-  int top = 0;
-  int right = 0;
-  int bottom = 0;
-
-  bool empty() const { return left >= right || top >= bottom; }
-};
 
 Region region_near(const Segment& segment, float reach, Size size) {
   const auto [x0, y0, x1, y1] = segment;

@@ -441,6 +441,26 @@ def test_a_key_and_a_proxys_prefix(visit, build_dir, models, assert_masks):
         assert_masks(web.masks(), ONE_CLICK)
 
 
+def test_finding_everything(visit, server):
+    # The miniature's masks pass no threshold.
+    lenient = {"points_per_side": 2, "pred_iou_thresh": 0, "stability_score_thresh": 0}
+    lenient["box_nms_thresh"] = 1
+
+    def loosen(route):
+        route.continue_(post_data=json.dumps({**route.request.post_data_json, **lenient}))
+
+    web = visit(server.url, {"**/everything": loosen})
+    web.open(CAT)
+    web.button("Find everything").click()
+    request = {"image": base64.b64encode(CAT.read_bytes()).decode(), "mask_format": "png"}
+    results = server.post("/everything", {**request, **lenient}).json()["results"]
+    expect(web.page.locator("#hint")).to_have_text(f"Found {len(results)}.")
+    masks = [pixels_of(base64.b64decode(each["instances"][0]["mask_png"])) for each in results]
+    assert len(masks) > 1 and np.array_equal(web.masks(), masks)
+    web.button("Undo").click()
+    expect(web.rows).to_have_count(0)
+
+
 def test_text_stays_text(visit, server, tmp_path):
     info = {**server.get("/info").json(), "model": MARKUP}
     web = visit(server.url, {"**/info": lambda route: route.fulfill(json=info)})

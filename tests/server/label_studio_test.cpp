@@ -1,4 +1,4 @@
-#include "server/label_studio/brush.h"
+#include "media/brush.h"
 #include "server/label_studio/images.h"
 #include "server/label_studio/label_config.h"
 #include "server/toy.h"

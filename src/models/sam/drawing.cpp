@@ -47,10 +47,16 @@ Image draw(Drawing drawing, const Image& image, const Segmentation& segmentation
     } else if (!result.instances.empty()) {
       masks.push_back(result.instances.front().mask);
     }
+    if (result.origin) continue;
     for (const auto& [x, y, foreground] : prompt.points) {
       markers.points.push_back({x, y, foreground});
     }
     if (prompt.box) markers.boxes.push_back(*prompt.box);
+  }
+  if (!segmentation.results.empty() && segmentation.results.front().origin) {
+    // These nest, and a large one would hide its parts.
+    std::stable_sort(masks.begin(), masks.end(),
+                     [](const auto& left, const auto& right) { return area(left) > area(right); });
   }
   if (drawing == Drawing::kOverlay) return render_overlay(image, masks, markers);
   Mask all = Mask::blank({segmentation.width, segmentation.height});

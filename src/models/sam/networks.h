@@ -15,6 +15,8 @@ namespace sam {
 inline constexpr std::string_view kEncoderRole = "image-encoder";
 inline constexpr std::string_view kDecoderRole = "prompt-decoder";
 inline constexpr std::string_view kDefaultTextModel = "facebook/sam3";
+/// A run's memory grows with its prompts, and larger groups are no faster.
+inline constexpr size_t kMostPromptsPerRun = 4;
 }  // namespace sam
 
 /// An image encoder with a prompt decoder, a detector or both, whatever they were loaded from. Any

@@ -67,14 +67,17 @@ std::vector<int> Processing::ranked_candidates(std::span<const float> scores) co
   return places;
 }
 
-int Processing::chosen_mask(const Prompt& prompt, std::span<const float> scores,
+int Processing::single_mask(std::span<const float> scores,
                             std::span<const float> first_logits) const {
   const bool has_single_mask = scores.size() > candidates;
-  if (has_single_mask && !is_one_click(prompt) &&
-      (!stability || is_stable(first_logits, *stability))) {
-    return 0;
-  }
+  if (has_single_mask && (!stability || is_stable(first_logits, *stability))) return 0;
   return ranked_candidates(scores).front();
+}
+
+int Processing::chosen_mask(const Prompt& prompt, std::span<const float> scores,
+                            std::span<const float> first_logits) const {
+  return is_one_click(prompt) ? ranked_candidates(scores).front()
+                              : single_mask(scores, first_logits);
 }
 
 }  // namespace tapetum::sam

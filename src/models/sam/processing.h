@@ -46,6 +46,8 @@ struct Processing {
   /// The candidates' places among a prompt's masks, best first. They come last, after the
   /// single mask if the decoder has one.
   std::vector<int> ranked_candidates(std::span<const float> scores) const;
+  /// The place of the mask for a prompt that is taken to be unambiguous.
+  int single_mask(std::span<const float> scores, std::span<const float> first_logits) const;
   /// The place of the one mask that answers `prompt`. `first_logits` are those of place 0.
   int chosen_mask(const Prompt& prompt, std::span<const float> scores,
                   std::span<const float> first_logits) const;

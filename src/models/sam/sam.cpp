@@ -12,8 +12,6 @@ namespace tapetum {
 
 namespace {
 
-/// A run's memory grows with its prompts, and larger groups are no faster.
-constexpr size_t kMostPromptsPerRun = 4;
 constexpr uint64_t kMostMaskBytes = uint64_t{2} << 30;
 
 void check_kinds(const Prompt& prompt, const SamNetworks& networks) {
@@ -76,7 +74,7 @@ std::vector<std::vector<size_t>> group_prompts(std::span<const Prompt> prompts) 
     const size_t group = open_groups.try_emplace(kind, groups.size()).first->second;
     if (group == groups.size()) groups.emplace_back();
     groups[group].push_back(i);
-    if (groups[group].size() == kMostPromptsPerRun) open_groups.erase(kind);
+    if (groups[group].size() == sam::kMostPromptsPerRun) open_groups.erase(kind);
   }
   return groups;
 }
@@ -155,6 +153,12 @@ void Sam::check(std::span<const Prompt> prompts, Size image, const SegmentOption
   check_request(prompts, image, *networks_, options);
 }
 
+void Sam::check_maker(const ImageEmbedding& embedding) const {
+  if (embedding.maker.lock() != networks_) {
+    fail<InputError>("the embedding was made by another model; embed the image with this one");
+  }
+}
+
 void Sam::warm_up(const Cancellation* cancellation) const {
   std::vector<Prompt> prompts;
   if (prompt_kinds().points) prompts.push_back({.points = {{1, 1}}});
@@ -185,9 +189,7 @@ std::shared_ptr<const ImageEmbedding> Sam::embed(const Image& image,
 
 Segmentation Sam::segment(const ImageEmbedding& embedding, std::span<const Prompt> prompts,
                           const SegmentOptions& options) const {
-  if (embedding.maker.lock() != networks_) {
-    fail<InputError>("the embedding was made by another model; embed the image with this one");
-  }
+  check_maker(embedding);
   const sam::Processing& processing = networks_->processing();
   const Size image = embedding.image_size;
   check_request(prompts, image, *networks_, options);

@@ -7,6 +7,7 @@
 
 #include "media/image.h"
 #include "models/common/model.h"
+#include "models/sam/everything/options.h"
 #include "models/sam/prompt.h"
 #include "models/sam/segmentation.h"
 
@@ -77,7 +78,18 @@ class Sam {
   Segmentation segment(const Image& image, std::span<const Prompt> prompts,
                        const SegmentOptions& options = {}) const;
 
+  /// Throws the InputError that segment_everything() would.
+  void check(const EverythingOptions& options) const;
+
+  /// Every object that a grid of clicks finds, best first, each as the result of its click. One of
+  /// `image` and its `embedding` may be null, but crops need the image.
+  Segmentation segment_everything(const Image* image, const ImageEmbedding* embedding,
+                                  const EverythingOptions& options,
+                                  const Cancellation* cancellation = nullptr) const;
+
  private:
+  void check_maker(const ImageEmbedding& embedding) const;
+
   std::shared_ptr<const SamNetworks> networks_;
 };
 

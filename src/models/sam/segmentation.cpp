@@ -62,6 +62,11 @@ Json result_json(const PromptResult& result, MaskFormat format) {
   Json object = Json::object();
   object["prompt"] = to_json(result.prompt);
   if (result.presence) object["presence"] = shortest_decimal(*result.presence);
+  if (result.origin) {
+    const Region& crop = result.origin->crop;
+    object["stability_score"] = shortest_decimal(result.origin->stability);
+    object["crop_box"] = {crop.left, crop.top, crop.width(), crop.height()};
+  }
   object["num_instances"] = result.instances.size();
   object["instances"] = std::move(instances);
   if (result.truncated) object["truncated"] = true;

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "media/compact_mask.h"
+#include "media/regions.h"
 #include "models/common/model.h"
 #include "models/sam/prompt.h"
 
@@ -22,6 +23,12 @@ struct Instance {
   Tensor logits;
 };
 
+/// How the automatic mask generator came by a mask.
+struct GridOrigin {
+  float stability = 0;
+  Region crop;
+};
+
 struct PromptResult {
   Prompt prompt;
   /// Best first.
@@ -30,6 +37,8 @@ struct PromptResult {
   std::optional<float> presence;
   /// Whether `max_instances` left some out.
   bool truncated = false;
+  /// Present if the prompt is a click of the generator's.
+  std::optional<GridOrigin> origin;
 };
 
 /// In milliseconds.

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "hub/etag.h"
+#include "media/brush.h"
 #include "media/rle.h"
-#include "server/label_studio/brush.h"
 #include "server/label_studio/images.h"
 #include "server/label_studio/label_config.h"
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "media/rasterise.h"
 #include "media/rle.h"
+#include "toolchain/datasets/coco_fields.h"
 #include "toolchain/datasets/dataset.h"
 
 namespace tapetum {
@@ -15,12 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Null if `object` has no such key, or is no object.
-const Json& field(const Json& object, const char* key) {
-  static const Json absent;
-  const auto found = object.find(key);
-  return found == object.end() ? absent : *found;
-}
+using coco::field;
+using coco::id_text;
 
 std::vector<double> numbers(const Json& list, std::string_view what) {
   const auto is_number = [](const Json& item) { return item.is_number(); };
@@ -28,12 +25,6 @@ std::vector<double> numbers(const Json& list, std::string_view what) {
     fail<InputError>("{} must be a list of numbers", what);
   }
   return list.get<std::vector<double>>();
-}
-
-/// Tools write the same id as 7, 7.0 or "7".
-std::string id_text(const Json& id) {
-  if (id.is_string()) return std::string(trim(id.get_ref<const std::string&>()));
-  return id.is_number_float() ? fmt::format("{}", id.get<double>()) : dump_json(id);
 }
 
 std::vector<uint32_t> run_lengths(const Json& counts) {
@@ -83,17 +74,9 @@ Mask draw_truth(const Json& annotation, const Json& image, Size size) {
 }
 
 std::optional<Box> labelled_box(const Json& annotation) {
-  const Json& bbox = field(annotation, "bbox");
-  if (bbox.empty()) return std::nullopt;
-  const std::vector<double> box = numbers(bbox, "bbox");
-  const auto is_sane = [](double number) { return std::abs(number) <= kMostImagePixels; };
-  if (box.size() != 4 || !std::all_of(box.begin(), box.end(), is_sane)) {
-    fail<InputError>("bbox must be [x, y, width, height], in pixels");
-  }
+  const std::optional<Box> box = coco::bbox(annotation);
   // Tools that draw only outlines leave zeros here.
-  if (box[2] == 0 || box[3] == 0) return std::nullopt;
-  return Box{static_cast<float>(box[0]), static_cast<float>(box[1]),
-             static_cast<float>(box[0] + box[2]), static_cast<float>(box[1] + box[3])};
+  return box && (box->x1 == box->x0 || box->y1 == box->y0) ? std::nullopt : box;
 }
 
 class CocoReader {
@@ -110,15 +93,15 @@ class CocoReader {
   }
 
   Dataset read() {
-    for (const Json& image : list("images")) add_image(image);
+    for (const Json& image : coco::list(*document_, "images", source_)) add_image(image);
     Dataset dataset{Dataset::Format::kCoco};
     size_t place = 0;
-    for (const Json& annotation : list("annotations")) {
+    for (const Json& annotation : coco::list(*document_, "annotations", source_)) {
       const Json& id = field(annotation, "id");
       const std::string name = id.is_null() ? fmt::format("annotations[{}]", place)
                                             : "annotation " + printable(id_text(id));
       ++place;
-      if (is_crowd(annotation, name)) {
+      if (coco::is_crowd(annotation, source_, name)) {
         ++dataset.crowds;
       } else {
         dataset.objects.push_back(object_of(annotation, name));
@@ -133,13 +116,6 @@ class CocoReader {
     const Json* record;
     fs::path path;
   };
-
-  const Json& list(const char* key) const {
-    const Json& value = field(*document_, key);
-    if (!value.is_array())
-      fail<InputError>("{} is not a COCO file: it has no list '{}'", source_, key);
-    return value;
-  }
 
   /// The first place that holds the file, or else the first that was tried.
   fs::path locate(std::string name) const {
@@ -165,13 +141,6 @@ class CocoReader {
     }
   }
 
-  bool is_crowd(const Json& annotation, const std::string& name) const {
-    const std::string flag = to_lower(id_text(field(annotation, "iscrowd")));
-    if (flag == "1" || flag == "true") return true;
-    if (flag == "0" || flag == "false" || flag == "null") return false;
-    fail<InputError>("{}: iscrowd of {} must be 0 or 1, not {}", source_, name, quote(flag));
-  }
-
   LabelledObject object_of(const Json& annotation, const std::string& name) const {
     const std::string id = id_text(field(annotation, "image_id"));
     const auto image = images_.find(id);
@@ -192,6 +161,47 @@ class CocoReader {
 };
 
 }  // namespace
+
+namespace coco {
+
+const Json& field(const Json& object, const char* key) {
+  static const Json absent;
+  const auto found = object.find(key);
+  return found == object.end() ? absent : *found;
+}
+
+const Json& list(const Json& document, const char* key, std::string_view source) {
+  const Json& value = field(document, key);
+  if (!value.is_array())
+    fail<InputError>("{} is not a COCO file: it has no list '{}'", source, key);
+  return value;
+}
+
+std::string id_text(const Json& id) {
+  if (id.is_string()) return std::string(trim(id.get_ref<const std::string&>()));
+  return id.is_number_float() ? fmt::format("{}", id.get<double>()) : dump_json(id);
+}
+
+bool is_crowd(const Json& annotation, std::string_view source, std::string_view name) {
+  const std::string flag = to_lower(id_text(field(annotation, "iscrowd")));
+  if (flag == "1" || flag == "true") return true;
+  if (flag == "0" || flag == "false" || flag == "null") return false;
+  fail<InputError>("{}: iscrowd of {} must be 0 or 1, not {}", source, name, quote(flag));
+}
+
+std::optional<Box> bbox(const Json& annotation) {
+  const Json& given = field(annotation, "bbox");
+  if (given.empty()) return std::nullopt;
+  const std::vector<double> box = numbers(given, "bbox");
+  const auto is_sane = [](double number) { return std::abs(number) <= kMostImagePixels; };
+  if (box.size() != 4 || !std::all_of(box.begin(), box.end(), is_sane)) {
+    fail<InputError>("bbox must be [x, y, width, height], in pixels");
+  }
+  return Box{static_cast<float>(box[0]), static_cast<float>(box[1]),
+             static_cast<float>(box[0] + box[2]), static_cast<float>(box[1] + box[3])};
+}
+
+}  // namespace coco
 
 Dataset read_coco(const fs::path& file, const std::string& image_folder) {
   return CocoReader(file, image_folder).read();

@@ -2,6 +2,7 @@
 
 #include "media/base64.h"
 #include "media/encode.h"
+#include "models/sam/everything/options.h"
 
 namespace tapetum::sam {
 namespace {
@@ -69,6 +70,8 @@ constexpr std::string_view kResultsSchema = R"({
     "type": "object", "required": ["prompt", "num_instances", "instances"],
     "properties": {
       "prompt": {"type": ["object", "string"]}, "num_instances": {"type": "integer"},
+      "stability_score": {"type": "number", "description": "From /everything"},
+      "crop_box": {"type": "array", "items": {"type": "integer"}},
       "presence": {"type": "number", "description": "How likely a phrase is to be in the image"},
       "truncated": {"const": true, "description": "Present if `max_instances` left some out"},
       "instances": {"type": "array", "items": {
@@ -105,6 +108,24 @@ Json prompt_schema(PromptKinds kinds) {
   return either;
 }
 
+/// It fills the machine while it runs, so it offers neither crops nor the densest grids.
+ServiceOperation describe_everything(const ServiceOperation& embed,
+                                     const ServiceOperation& predict) {
+  constexpr int kMostPointsPerSide = 64;
+  ServiceOperation everything = {"everything", "Every mask that a grid of clicks finds",
+                                 embed.request, predict.reply};
+  Json& fields = everything.request["properties"];
+  const Json parameters = EverythingOptions::schema()["properties"];
+  for (const auto& field : parameters.items()) {
+    if (!field.key().starts_with("crop_")) fields[field.key()] = field.value();
+  }
+  fields["points_per_side"]["maximum"] = kMostPointsPerSide;
+  fields["mask_format"] = predict.request["properties"]["mask_format"];
+  fields["mask_format"]["default"] = "rle";
+  everything.request["examples"][0]["points_per_side"] = 4;
+  return everything;
+}
+
 }  // namespace
 
 std::vector<ServiceOperation> describe_operations(PromptKinds kinds) {
@@ -133,7 +154,9 @@ std::vector<ServiceOperation> describe_operations(PromptKinds kinds) {
   predict.reply["properties"]["mask_format"]["type"] = "string";
   predict.reply["properties"]["results"] = schema_part(kResultsSchema);
   predict.reply["required"].push_back("results");
-  return {std::move(predict), std::move(embed)};
+  std::vector<ServiceOperation> operations = {predict, embed};
+  if (kinds.points) operations.push_back(describe_everything(embed, predict));
+  return operations;
 }
 
 }  // namespace tapetum::sam

@@ -35,6 +35,7 @@ struct Work {
 
   std::vector<Prompt> prompts;
   SegmentOptions options;
+  std::optional<EverythingOptions> everything;
   Segmentation result;
 };
 
@@ -95,6 +96,7 @@ class SamService final : public Service {
     } else {
       take_id(*work, request.value("image_id", ""));
     }
+    if (operation.name == "everything") return find_everything(work, std::move(request));
     if (!predicts) return {embedding_stages(work), [this, work] { return embed_reply(*work); }};
 
     work->options = read_options(request);
@@ -214,7 +216,9 @@ class SamService final : public Service {
 
   void segment(Work& work, const Cancellation* cancellation) const {
     work.options.cancellation = cancellation;
-    work.result = sam_.segment(*work.embedding, work.prompts, work.options);
+    work.result = work.everything ? sam_.segment_everything(nullptr, work.embedding.get(),
+                                                            *work.everything, cancellation)
+                                  : sam_.segment(*work.embedding, work.prompts, work.options);
     work.result.timing.decode += work.timing.decode;
     work.result.timing.preprocess += work.timing.preprocess;
     work.result.timing.forward += work.timing.forward;
@@ -270,6 +274,18 @@ class SamService final : public Service {
                       brief && phrases == 0 ? Pace::kInteractive : Pace::kExclusive,
                       [this, work](const Cancellation* stop) { segment(*work, stop); }});
     return stages;
+  }
+
+  Call find_everything(const std::shared_ptr<Work>& work, Json request) const {
+    const MaskFormat format = parse_mask_format(request["mask_format"].get<std::string>());
+    for (const char* name : {"image", "image_id", "mask_format"}) request.erase(name);
+    work->everything = EverythingOptions::from_json(std::move(request));
+    sam_.check(*work->everything);
+    std::vector<Stage> stages = embedding_stages(work);
+    stages.push_back({"everything", Pace::kExclusive,
+                      [this, work](const Cancellation* stop) { segment(*work, stop); }});
+    return {std::move(stages),
+            [work, format] { return with_image_id(to_json(work->result, format), *work); }};
   }
 
   /// A segmentation of no prompts, less what only prompts have.

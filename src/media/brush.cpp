@@ -1,12 +1,12 @@
-#include "server/label_studio/brush.h"
+#include "media/brush.h"
 
 #include <algorithm>
 #include <array>
 
-namespace tapetum::server::label_studio {
+namespace tapetum {
 namespace {
 
-constexpr int kChannels = 4;
+constexpr int kBrushChannels = 4;
 constexpr int kValueBits = 8;
 /// The header offers four widths for a run's length, and each run picks one.
 constexpr std::array kLengthBits = {3, 4, 8, 16};
@@ -45,15 +45,15 @@ void write_run(BitWriter& bits, uint8_t value, size_t length) {
 
 std::vector<uint8_t> encode_brush(const Mask& mask) {
   BitWriter bits;
-  bits.write(mask.pixels.size() * kChannels, 32);
+  bits.write(mask.pixels.size() * kBrushChannels, 32);
   bits.write(kValueBits - 1, 5);
   for (const int width : kLengthBits) bits.write(width - 1, 4);
   for (auto run = mask.pixels.begin(); run != mask.pixels.end();) {
     const auto end = std::find(run, mask.pixels.end(), *run ^ 1);
-    write_run(bits, *run * 255, (end - run) * kChannels);
+    write_run(bits, *run * 255, (end - run) * kBrushChannels);
     run = end;
   }
   return bits.take();
 }
 
-}  // namespace tapetum::server::label_studio
+}  // namespace tapetum
