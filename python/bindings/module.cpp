@@ -53,4 +53,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tenstorrent(module);
   bind_command(module);
   bind_cluster(module);
+  bind_recordings(module);
 }

@@ -15,5 +15,6 @@ void bind_surround(nanobind::module_& module);
 void bind_tenstorrent(nanobind::module_& module);
 void bind_command(nanobind::module_& module);
 void bind_cluster(nanobind::module_& module);
+void bind_recordings(nanobind::module_& module);
 
 }  // namespace tapetum::python

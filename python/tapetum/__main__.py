@@ -6,6 +6,16 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 
 from . import _native, _parquet
+from ._errors import InputError
+
+
+def run_on_recording(job: "_native.RecordingJob") -> str:
+    """The extension calls this for a ROS bag."""
+    try:
+        from .ros._command import run
+    except ImportError as error:
+        raise InputError(str(error)) from None
+    return run(job)
 
 
 def _label_on_ray(

@@ -87,6 +87,7 @@ constexpr const char* kInspectExamples = R"(Examples:
   tapetum inspect encoder.onnx
   tapetum inspect sample.json
   tapetum inspect scan.pcd
+  tapetum inspect drive.mcap
   tapetum inspect facebook/sam-vit-base)";
 
 constexpr const char* kPullExamples = R"(Examples:
@@ -398,15 +399,26 @@ class CommandLine {
     command.callback([this] { code_ = run_segment(segment_, common_, console_); });
   }
 
+  static void add_recording_flags(CLI::App& command, RecordingArguments& recording,
+                                  const std::string& usual_rate) {
+    command.option_defaults()->group("Recording (-o takes .jsonl, .mcap or .rrd)");
+    add_text(command, "--start", "SECONDS", recording.start, "Skip this much of it");
+    add_text(command, "--end", "SECONDS", recording.end, "Stop this long after its beginning");
+    add_text(command, "--rate", "HZ", recording.rate,
+             "Frames to take from each second, or 0 for all (default: " + usual_rate + ")");
+  }
+
   void add_lidar() {
     CLI::App& command =
         add_command("lidar", "Label LiDAR points and find 3D boxes", kLidarExamples);
-    add_text(command, "CLOUD", "", lidar_.clouds, "PCD, PLY, .bin, .npy, .npz or .cdr")->required();
+    add_text(command, "CLOUD", "", lidar_.clouds, "PCD, PLY, .bin, .npy, .npz, .cdr or a ROS 2 bag")->required();
     command.option_defaults()->group("Cloud and result");
     for (const LidarFlag& flag : kLidarFlags) {
       add_text(command, flag.name, flag.placeholder, lidar_.*flag.value, flag.help);
     }
     add_switch(command, "detection", lidar_.run_detection, "Only label the points");
+    add_recording_flags(command, lidar_.recording, "0");
+    add_text(command, "--topic", "NAME", lidar_.recording.topic, "If several hold PointCloud2");
     add_engine_flags(command);
     command.get_option("--model")->description(
         "Hub id, folder, or each ROLE=PATH (default: AutowareFoundation/ptv3)");
@@ -417,7 +429,7 @@ class CommandLine {
 
   void add_surround() {
     CLI::App& command = add_command("surround", "3D boxes from six cameras", kSurroundExamples);
-    add_text(command, "SAMPLE", "", surround_.samples, "A frame's manifest, in JSON")->required();
+    add_text(command, "SAMPLE", "", surround_.samples, "A frame's manifest in JSON, or a ROS 2 bag")->required();
     command.option_defaults()->group("Boxes");
     const auto set_threshold = [this](const std::string& text) {
       surround_.score_threshold = parse_number(text);
@@ -432,6 +444,9 @@ class CommandLine {
              "LIDAR_TOP (the default) or base_link");
     add_text(command, "--can-bus-layout", "NAME", surround_.can_bus_layout,
              "default, training or node");
+    add_recording_flags(command, surround_.recording, "2");
+    add_text(command, "--rig", "FILE.yaml", surround_.recording.rig, "Each camera's topic");
+    command.add_flag("--undistort", surround_.recording.undistort, "Remove the lenses' distortion");
     add_engine_flags(command);
     command.get_option("--model")->description(
         fmt::format("Hub id, folder or checkpoint (default: {})", bevformer::kDefaultModel));
@@ -680,7 +695,7 @@ class CommandLine {
 
   void add_inspect() {
     CLI::App& command = add_command(
-        "inspect", "Say what an image, a cloud, a weights file or a model is", kInspectExamples);
+        "inspect", "Say what an image, a cloud, a bag, a weights file or a model is", kInspectExamples);
     add_model_flags(command, "THING,-m,--model",
                     "A file, folder or hub id; no weights are fetched");
     add_output_flags(command);

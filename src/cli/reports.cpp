@@ -8,6 +8,7 @@
 #include "cli/bundles/launch.h"
 #include "cli/commands.h"
 #include "cli/output_guard.h"
+#include "cli/recordings/recordings.h"
 #include "cli/report.h"
 #include "cli/summaries.h"
 #include "models/catalog/catalog.h"
@@ -52,6 +53,7 @@ void run_inspect(const CommonArguments& common, Console& console) {
   if (common.model.model.empty()) {
     fail<InputError>("say what to inspect: an image, weights, a model's folder or a hub id");
   }
+  if (is_recording(common.model.model)) return inspect_recording(common, console);
   const auto produce = [&] { return inspect(common.model.model, common.model); };
   report(common, console, produce, summarise_facts);
 }

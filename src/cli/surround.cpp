@@ -191,6 +191,11 @@ class SurroundCommand {
 
 ExitCode run_surround(const SurroundArguments& arguments, const CommonArguments& common,
                       Console& console) {
+  if (names_recording(arguments.samples, arguments.recording)) {
+    if (!arguments.draw.empty()) fail<InputError>("--draw is for samples, not for a recording");
+    return run_on_recording("surround", arguments.samples, arguments.recording,
+                            surround_overrides(arguments), common, console);
+  }
   return SurroundCommand(arguments, common, console).run(arguments.samples);
 }
 

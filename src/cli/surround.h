@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cli/commands.h"
+#include "cli/recordings/recordings.h"
 
 namespace tapetum::cli {
 
@@ -13,6 +14,7 @@ as `stream`. Samples with one stream id share a history, in the order given.
 Examples:
   tapetum surround frame1.json frame2.json -o bev/
   tapetum surround drive/*.json --physical-boxes --output-frame base_link -o boxes.jsonl
+  tapetum surround drive.mcap --rig rig.yaml --undistort -o boxes.mcap
   tapetum inspect frame1.json)";
 
 /// What is absent or empty is left to each sample.
@@ -25,6 +27,7 @@ struct SurroundArguments {
   std::string output_frame;
   std::string can_bus_layout;
   std::string draw;
+  RecordingArguments recording;
 };
 
 /// A bad sample is reported and skipped, and then the code is kBadInput.

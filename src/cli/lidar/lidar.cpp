@@ -167,10 +167,25 @@ class LidarCommand {
   std::optional<PTv3> model_;
 };
 
+ExitCode label_recording(const LidarArguments& given, CommonArguments common, Console& console) {
+  if (!(given.format + given.fields + given.view_range).empty()) {
+    fail<InputError>("--fmt, --fields and --view-range are for cloud files, not for a recording");
+  }
+  const ptv3::Options options = options_from(given);
+  Json knobs = ptv3::to_json(options);
+  // Even a pose of zeros overrules the recording's transforms.
+  if (!given.pose.empty()) knobs["pose"] = pose_json(options.pose);
+  if (!options.run_detection && ptv3::variant_detects(common.model)) common.model.variant = "seg";
+  return run_on_recording("lidar", given.clouds, given.recording, knobs, common, console);
+}
+
 }  // namespace
 
 ExitCode run_lidar(const LidarArguments& arguments, const CommonArguments& common,
                    Console& console) {
+  if (names_recording(arguments.clouds, arguments.recording)) {
+    return label_recording(arguments, common, console);
+  }
   LidarCommand command(arguments, common, console);
   ExitCode code = kDone;
   for (const std::string& source : arguments.clouds) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/recordings/recordings.h"
 
 namespace tapetum::cli {
 
@@ -21,6 +22,7 @@ struct LidarArguments {
   std::string min_voxels;
   std::string view_range;
   bool run_detection = true;
+  RecordingArguments recording;
 };
 
 struct LidarFlag {
@@ -58,6 +60,7 @@ its sensor's frame.
 Examples:
   tapetum lidar scan.pcd -o bev.png
   tapetum lidar scan.pcd --pose 0.6,0,2 -o labelled.pcd -o result.json
+  tapetum lidar drive/ --start 10 --end 40 -o labelled.mcap
   tapetum lidar velodyne/*.bin --pose 0,0,1.73 --intensity-scale 1 --min-voxels 0 -o 'out/{stem}.npz')";
 
 /// A bad cloud is reported and skipped, and then the code is kBadInput.

@@ -1,0 +1,128 @@
+"""One .mcap or .db3 file: through rosbags where that can read it, and otherwise by scanning."""
+
+import shutil
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from rosbags import rosbag2
+
+from .._errors import InputError
+from . import _mcap_scan, _sqlite_scan
+from ._compression import ZSTD_MAGIC, inflate_file
+from ._messages import Message
+from ._reader import Reader
+
+# rosbags holds an MCAP file's whole index in memory, and a scan holds none of it.
+LARGEST_INDEXED_MCAP = 4 << 30
+
+
+class IndexedReader(Reader):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self._reader: Any = None
+        reader = self._opened()
+        for connection in reader.connections:
+            self.counts[connection.topic, connection.msgtype] += connection.msgcount
+        if reader.message_count:
+            self._cover(reader.start_time, reader.end_time - 1)
+
+    def messages(self, topics: Collection[str], start: int, stop: int) -> Iterator[Message]:
+        reader = self._opened()
+        connections = [one for one in reader.connections if one.topic in topics]
+        found = 0
+        for connection, logged, data in reader.messages(connections, start, stop):
+            found += 1
+            yield Message(connection.topic, logged, data)
+        # A file whose chunks have no message indexes gives nothing, and no error.
+        if not found and start <= self.first and self.last < stop:
+            raise LookupError("the index lacks these topics")
+
+    def release(self) -> None:
+        reader, self._reader = self._reader, None
+        if reader is not None:
+            reader.close()
+
+    def _opened(self) -> Any:
+        if self._reader is None:
+            reader = rosbag2.Reader(self._path)
+            reader.open()
+            self._reader = reader
+        return self._reader
+
+
+class Storage:
+    """`scratch` is a new name in a temporary folder, for copies and links."""
+
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self.path = path
+        self._plain = _plain_form(path, scratch)
+        self.reader = self._indexed() or self._scanned()
+
+    def holds(self, topics: Collection[str], start: int, stop: int) -> bool:
+        reader = self.reader
+        has_topic = any(count and name in topics for (name, _), count in reader.counts.items())
+        return has_topic and start <= reader.last and reader.first < stop
+
+    def messages(self, topics: Collection[str], start: int, stop: int) -> Iterator[Message]:
+        latest, seen = start, list[Message]()
+        try:
+            for message in self.reader.messages(topics, start, stop):
+                if message.logged != latest:
+                    latest, seen = message.logged, []
+                seen.append(message)
+                yield message
+        except Exception:
+            if not isinstance(self.reader, IndexedReader):
+                raise
+            self.reader.release()
+            self.reader = self._scanned()
+            yield from (one for one in self.reader.messages(topics, latest, stop) if one not in seen)
+
+    def _indexed(self) -> Reader | None:
+        if self._plain.suffix == ".mcap" and self._plain.stat().st_size > LARGEST_INDEXED_MCAP:
+            return None
+        # Damage makes rosbags raise whatever its parsing trips over.
+        with suppress(Exception):
+            return IndexedReader(self._plain)
+        return None
+
+    def _scanned(self) -> Reader:
+        is_mcap = self._plain.suffix == ".mcap"
+        return (_mcap_scan.McapScan if is_mcap else _sqlite_scan.SqliteScan)(self._plain)
+
+
+def _beginning(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(16)
+
+
+def _plain_form(path: Path, scratch: Path) -> Path:
+    """Uncompressed, and under a name that says its format and is safe in SQLite's URIs."""
+    source = path.resolve()
+    if _beginning(source).startswith(ZSTD_MAGIC):
+        inflate_file(source, scratch)
+        source = scratch
+    beginning = _beginning(source)
+    if beginning.startswith(b"#ROSBAG"):
+        raise InputError(
+            f"{str(path)!r} is a ROS 1 bag; convert it with: rosbags-convert --src BAG --dst FOLDER"
+        )
+    # A recorder that was killed may leave its newest file empty, or nearly.
+    is_mcap = _mcap_scan.MAGIC.startswith(beginning[: len(_mcap_scan.MAGIC)])
+    if not is_mcap and not _sqlite_scan.MAGIC.startswith(beginning):
+        raise InputError(f"{str(path)!r} is not a ROS 2 bag: it is neither MCAP nor SQLite")
+    plain = scratch.with_suffix(".mcap" if is_mcap else ".db3")
+    log = Path(f"{source}-wal")
+    if is_mcap or not log.exists() or log.stat().st_size == 0:
+        plain.symlink_to(source)
+        return plain
+    # It may also leave the last messages in SQLite's log. Taking them in changes the file.
+    shutil.copyfile(source, plain)
+    shutil.copyfile(log, f"{plain}-wal")
+    with closing(sqlite3.connect(plain)) as database, suppress(sqlite3.DatabaseError):
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return plain
