@@ -186,8 +186,13 @@ export class Editor {
     clearProblem();
     const activity = new Activity(`Looking for “${phrase}”…`);
     try {
-      const options = { signal, onBusy: () => activity.say(BUSY), knobs: { threshold } };
-      const instances = await this.#scene.embedding.predict(phrase, options);
+      const options = { signal, onBusy: () => activity.say(BUSY) };
+      const fields = { prompts: [phrase], threshold };
+      const { results, warnings } = await this.#scene.embedding.ask("predict", fields, options);
+      const [{ instances, truncated }] = results;
+      const cut = truncated ? `There are more; these are the best ${instances.length}` : null;
+      const caveats = [...(warnings ?? []), ...(cut ? [cut] : [])];
+      if (caveats.length > 0) showProblem(new Error(caveats.join(". ")));
       if (instances.length === 0) {
         return this.#changed(`Found no “${phrase}”. Try other words, or a lower confidence.`);
       }
@@ -217,7 +222,7 @@ export class Editor {
     button("everything").disabled = true;
     try {
       const options = { signal, onBusy: () => activity.say(BUSY) };
-      const results = await this.#scene.embedding.ask("everything", {}, options);
+      const { results } = await this.#scene.embedding.ask("everything", {}, options);
       if (results.length === 0) return this.#changed("Found nothing that stands out. Click on it.");
       let scene = this.#scene;
       for (const { prompt: asked, instances } of results) {

@@ -5,6 +5,7 @@ import { call, ServerError } from "./server.js";
 
 /** @typedef {import("./photo.js").Photo} Photo */
 /** @typedef {import("./mask.js").Instance} Instance */
+/** @typedef {{prompt: any, instances: Instance[], truncated?: boolean}} Result */
 
 export const BUSY = "The server is busy. Trying again…";
 /** Slower answers than this are not worth asking for unbidden. */
@@ -68,13 +69,13 @@ export class Embedding {
   }
 
   /**
-   * @param {object | string} prompt
-   * @param {{signal: AbortSignal, onBusy?: () => void, knobs?: object}} options
+   * @param {object} prompt
+   * @param {{signal: AbortSignal, onBusy?: () => void}} options
    * @returns {Promise<Instance[]>}
    */
-  async predict(prompt, { signal, onBusy, knobs }) {
-    const [result] = await this.ask("predict", { prompts: [prompt], ...knobs }, { signal, onBusy });
-    return result.instances;
+  async predict(prompt, options) {
+    const { results } = await this.ask("predict", { prompts: [prompt] }, options);
+    return results[0].instances;
   }
 
   /**
@@ -82,13 +83,13 @@ export class Embedding {
    * @param {string} route
    * @param {object} fields
    * @param {{signal: AbortSignal, onBusy?: () => void}} options
-   * @returns {Promise<{prompt: any, instances: Instance[]}[]>}
+   * @returns {Promise<{results: Result[], warnings?: string[]}>}
    */
   async ask(route, fields, { signal, onBusy }) {
     /** @param {object} image */
-    const ask = async (image) => {
+    const ask = (image) => {
       const body = { ...image, mask_format: "rle", ...fields };
-      return (await call(route, { body, signal, onBusy })).results;
+      return call(route, { body, signal, onBusy });
     };
 
     for (let attempt = 0; !this.#sendsPhoto; ++attempt) {
@@ -96,9 +97,9 @@ export class Embedding {
       const imageId = await prepared;
       const start = performance.now();
       try {
-        const results = await ask({ image_id: imageId });
+        const reply = await ask({ image_id: imageId });
         if (route === "predict") this.isQuick = performance.now() - start < QUICK_MS;
-        return results;
+        return reply;
       } catch (error) {
         if (!(error instanceof ServerError)) throw error;
         this.isQuick = false;

@@ -77,13 +77,18 @@ def _from_phrase(prompt: Mapping[str, Any]) -> _native.Prompt:
     text, boxes, labels, threshold = (prompt.get(key) for key in PHRASE_KEYS)
     if not isinstance(text, str | None):
         refuse("text", "a string", text)
+    if text is not None and any("\ud800" <= letter <= "\udfff" for letter in text):
+        raise InputError("text holds a lone surrogate; decode it with its real encoding")
     if boxes is not None:
         boxes = _as_rows("example_boxes", boxes, 4, "[[x0, y0, x1, y1], ...]")
         if not np.isfinite(boxes).all():
             refuse("example_boxes", "finite numbers", boxes)
         boxes = boxes.tolist()
     if labels is not None:
-        labels = (np.atleast_1d(as_array("example_labels", labels)) * 1).tolist()
+        marks = np.atleast_1d(as_array("example_labels", labels))
+        if not ((marks == 0) | (marks == 1)).all():
+            refuse("example_labels", "a 1 (like this) or a 0 (not this) for each box", labels)
+        labels = marks.astype(int).tolist()
     if threshold is not None:
         threshold = as_fraction("threshold", threshold)
     fields = dict(zip(PHRASE_KEYS, (text, boxes, labels, threshold), strict=True))

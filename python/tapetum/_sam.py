@@ -21,11 +21,14 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+Phrases = str | Sequence[str | Mapping[str, Any]]
+
+
 class Query(TypedDict, total=False):
     points: ArrayLike | None
     labels: ArrayLike | None
     boxes: ArrayLike | None
-    prompts: str | Sequence[str | Mapping[str, Any]] | None
+    prompts: Phrases | None
     mask_input: ArrayLike | None
     candidates: bool
     return_logits: bool
@@ -97,8 +100,9 @@ class EmbeddedImage:
         self._image = image
         self._features = features
 
-    def __call__(self, **query: Unpack[Query]) -> Segmentation:
-        """Takes the keywords of `Sam.__call__`."""
+    def __call__(self, phrases: Phrases | None = None, /, **query: Unpack[Query]) -> Segmentation:
+        """Takes the arguments of the model's own call, after the image."""
+        query = _with_phrases(query, phrases)
         return _segment(self._model._open(), self._image, self._features, query)
 
     def everything(self, **parameters: Unpack[Generator]) -> Segmentation:
@@ -109,6 +113,14 @@ class EmbeddedImage:
     def __repr__(self) -> str:
         height, width, _ = self._image.pixels().shape
         return f"<EmbeddedImage {width}x{height} of {self._model!r}>"
+
+
+def _with_phrases(query: Query, phrases: Phrases | None) -> Query:
+    if phrases is None:
+        return query
+    if query.get("prompts") is not None:
+        raise InputError("prompts are given twice")
+    return {**query, "prompts": phrases}
 
 
 def _segment(

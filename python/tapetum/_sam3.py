@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import _native
-from ._errors import InputError
 from ._images import ImageLike
-from ._sam import Query, Sam, _segment
+from ._sam import Phrases, Query, Sam, _segment, _with_phrases
 from ._segmentation import Segmentation
 
 if TYPE_CHECKING:
@@ -27,7 +25,7 @@ class Sam3(Sam):
     def __call__(
         self,
         image: ImageLike,
-        phrases: str | Sequence[str | Mapping[str, Any]] | None = None,
+        phrases: Phrases | None = None,
         /,
         **query: Unpack[Query],
     ) -> Segmentation:
@@ -47,8 +45,4 @@ class Sam3(Sam):
         Raises:
             InputError: An argument has the wrong type, shape or value.
         """
-        if phrases is not None:
-            if query.get("prompts") is not None:
-                raise InputError("prompts are given twice")
-            query["prompts"] = phrases
-        return _segment(self._open(), image, None, query)
+        return _segment(self._open(), image, None, _with_phrases(query, phrases))

@@ -351,11 +351,14 @@ class CommandLine {
     add_text(command, "--point", "X,Y[,0|1]", prompts.points,
              "A pixel on the object or, with 0, off it");
     add_text(command, "--box", "X0,Y0,X1,Y1", prompts.boxes, "A box around an object");
+    add_text(command, "--prompts", "FILE.json", prompts.prompts_file,
+             R"(A list of prompts, such as {"points", "labels", "box"})");
+  }
+
+  static void add_phrase_flags(CLI::App& command, PromptArguments& prompts) {
     add_text(command, "--text", "PHRASE", prompts.texts, "A short noun phrase, such as 'red car'");
     add_text(command, "--example-box", "X0,Y0,X1,Y1[,0]", prompts.example_boxes,
              "Find things like this one or, with 0, leave them out");
-    add_text(command, "--prompts", "FILE.json", prompts.prompts_file,
-             R"(A list of {"points", "labels", "box"} or of phrases)");
   }
 
   static void add_match_flags(CLI::App& command, SegmentOptions& options) {
@@ -381,6 +384,7 @@ class CommandLine {
         add_command("segment", "Masks from clicks, boxes and phrases", kSegmentExamples);
     add_text(command, "IMAGE", "", segment_.images, "JPEG, PNG, WebP, TIFF or BMP")->required();
     add_prompt_flags(command, segment_.prompts);
+    add_phrase_flags(command, segment_.prompts);
     add_text(command, "--mask-input", "RESULT.json", segment_.prompts.mask_input_file,
              "Refine a result that was saved with --return-logits");
     add_match_flags(command, segment_.options);
@@ -411,7 +415,8 @@ class CommandLine {
   void add_lidar() {
     CLI::App& command =
         add_command("lidar", "Label LiDAR points and find 3D boxes", kLidarExamples);
-    add_text(command, "CLOUD", "", lidar_.clouds, "PCD, PLY, .bin, .npy, .npz, .cdr or a ROS 2 bag")->required();
+    add_text(command, "CLOUD", "", lidar_.clouds, "PCD, PLY, .bin, .npy, .npz, .cdr or a ROS 2 bag")
+        ->required();
     command.option_defaults()->group("Cloud and result");
     for (const LidarFlag& flag : kLidarFlags) {
       add_text(command, flag.name, flag.placeholder, lidar_.*flag.value, flag.help);
@@ -429,7 +434,8 @@ class CommandLine {
 
   void add_surround() {
     CLI::App& command = add_command("surround", "3D boxes from six cameras", kSurroundExamples);
-    add_text(command, "SAMPLE", "", surround_.samples, "A frame's manifest in JSON, or a ROS 2 bag")->required();
+    add_text(command, "SAMPLE", "", surround_.samples, "A frame's manifest in JSON, or a ROS 2 bag")
+        ->required();
     command.option_defaults()->group("Boxes");
     const auto set_threshold = [this](const std::string& text) {
       surround_.score_threshold = parse_number(text);
@@ -694,8 +700,9 @@ class CommandLine {
   }
 
   void add_inspect() {
-    CLI::App& command = add_command(
-        "inspect", "Say what an image, a cloud, a bag, a weights file or a model is", kInspectExamples);
+    CLI::App& command =
+        add_command("inspect", "Say what an image, a cloud, a bag, a weights file or a model is",
+                    kInspectExamples);
     add_model_flags(command, "THING,-m,--model",
                     "A file, folder or hub id; no weights are fetched");
     add_output_flags(command);

@@ -1,5 +1,6 @@
 #include "toolchain/compare_masks.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -42,7 +43,7 @@ class MaskComparison {
   void show(const Image& image) {
     our_view_ = ours_.sam.embed(image, cancellation_);
     their_view_ = theirs_.sam.embed(image, cancellation_);
-    tally_outputs(kEncoder);
+    tally_outputs(last_runs(sam::kEncoderRole).value());
   }
 
   /// The masks are those that `segment` gives.
@@ -76,36 +77,36 @@ class MaskComparison {
   }
 
  private:
-  static constexpr size_t kEncoder = 0;
-  static constexpr size_t kDecoder = 1;
-
   static Json origin_of(const ModelOptions& options, const LoadedSam& side) {
     return describe_origin(options, side.sam.identity(),
                            side.components.front().session.placement());
   }
 
-  RecordedPair last_runs(size_t component) const {
-    const Component& ours = ours_.components.at(component);
-    return {ours.role, ours.session.record(), theirs_.components.at(component).session.record()};
+  /// Nothing unless both models have such a network.
+  std::optional<RecordedPair> last_runs(std::string_view role) const {
+    const auto ours = std::ranges::find(ours_.components, role, &Component::role);
+    const auto theirs = std::ranges::find(theirs_.components, role, &Component::role);
+    if (ours == ours_.components.end() || theirs == theirs_.components.end()) return std::nullopt;
+    return RecordedPair{ours->role, ours->session.record(), theirs->session.record()};
   }
 
-  void tally_outputs(size_t component) {
-    for (const auto& [name, measured] : compare_outputs(last_runs(component)))
-      tensors_.add(name, measured);
+  void tally_outputs(const RecordedPair& runs) {
+    for (const auto& [name, measured] : compare_outputs(runs)) tensors_.add(name, measured);
   }
 
   void tally(const Instance& ours, const Instance& theirs, const std::string& image,
              const Prompt& prompt) {
     // A prompt with an earlier mask may run on a session of its own.
-    if (!prompt.mask_input) tally_outputs(kDecoder);
+    const auto decoders = prompt.mask_input ? std::nullopt : last_runs(sam::kDecoderRole);
+    if (decoders) tally_outputs(*decoders);
     if (ours.logits.shape() == theirs.logits.shape()) {
       tensors_.add("chosen_logits", similarity(ours.logits, theirs.logits));
     }
     const double overlap = agreement_.add(ours.mask.dense(), theirs.mask.dense());
     if (count_++ > 0 && overlap >= worst_["mask_iou"].get<double>()) return;
     worst_ = {{"image", image}, {"prompt", to_json(prompt)}, {"mask_iou", overlap}};
-    worst_runs_ = {last_runs(kEncoder)};
-    if (!prompt.mask_input) worst_runs_.push_back(last_runs(kDecoder));
+    worst_runs_ = {last_runs(sam::kEncoderRole).value()};
+    if (decoders) worst_runs_.push_back(*decoders);
   }
 
   void add_accuracy(const SampleSet& samples) {
@@ -154,6 +155,9 @@ Json compare_on_dataset(const ModelOptions& model, const ModelOptions& reference
 }
 
 void check_images(const CompareOptions& options) {
+  if (count_phrases(options.prompts) > 0) {
+    fail<InputError>("compare takes points and boxes; a phrase has no one mask to compare");
+  }
   for (const std::string& source : options.images) {
     const Size size = probe_image_file(source).upright_size();
     try {

@@ -50,7 +50,7 @@ def test_the_last_image_stays_encoded(sam3, pixels):
 
 def test_examples_and_clicks_share_an_embedding(sam3, pixels):
     example = {"example_boxes": np.array([[2, 2, 20, 20]]), "example_labels": [False]}
-    out = sam3.embed(pixels)(prompts=[example, {"points": [[5, 5]]}], threshold=0, max_instances=1)
+    out = sam3.embed(pixels)([example, {"points": [[5, 5]]}], threshold=0, max_instances=1)
     assert out.prompts[0] == {"example_boxes": [[2, 2, 20, 20]], "example_labels": [0]}
     assert out.presence[1] is None
     assert np.array_equal(out.masks[1], sam3(pixels, points=[[5, 5]]).masks[0])
@@ -69,6 +69,8 @@ def test_long_text_warns_its_caller(sam3, pixels):
         ({"prompts": ["car"] * 65}, "the limit is 64"),
         ({"prompts": [{"text": "car", "box": [0, 0, 5, 5]}]}, "keys among text"),
         ({"prompts": [{"example_boxes": [[0, 0, 5, np.nan]]}]}, "must be finite"),
+        ({"prompts": [{"example_boxes": [0, 0, 5, 5], "example_labels": [np.nan]}]}, "a 1 .like"),
+        ({"prompts": "caf\udce9"}, "lone surrogate"),
         ({"prompts": "car", "threshold": 50}, "threshold must be a number from 0 to 1"),
         ({"prompts": "car", "input_size": 512}, "supports is 56"),
     ],

@@ -140,6 +140,8 @@ TEST_F(Masks, ClicksAGridWithoutPromptsAndChecksThoseGiven) {
   EXPECT_EQ(compare(model, model, {.images = {picture}})["num_samples"], 9);
   const CompareOptions outside{.images = {picture}, .prompts = {{.points = {{99, 9}}}}};
   EXPECT_THAT([&] { compare(model, model, outside); }, Fails<InputError>("a.png"));
+  const CompareOptions phrase{.images = {picture}, .prompts = {{.phrase = Phrase{"car"}}}};
+  EXPECT_THAT([&] { compare(model, model, phrase); }, Fails<InputError>("points and boxes"));
   EXPECT_THAT([&] { compare(model, model, {}); }, Fails<InputError>("say what to compare on"));
 }
 

@@ -13,7 +13,6 @@ namespace {
 Json describe(ModelSource& source) {
   const Config config = read_config(source.config());
   const Stack& vit = config.vit.stack;
-  const bool has_tracker = source.model_type() != "sam3";
   return {{"family", "SAM3"},
           {"task", "mask-generation"},
           {"components", Json::array({sam::kEncoderRole, kGeometryRole, kTextRole, kDetectorRole,
@@ -24,8 +23,8 @@ Json describe(ModelSource& source) {
           {"logits_size", config.logits_size()},
           {"queries", config.queries},
           {"text_tokens", config.text.context - 2},
-          {"prompt_kinds",
-           has_tracker ? Json::array({"point", "box", "mask", "text"}) : Json::array({"text"})}};
+          {"prompt_kinds", has_tracker(source) ? Json::array({"point", "box", "mask", "text"})
+                                               : Json::array({"text"})}};
 }
 
 void fetch(ModelSource& source) {
@@ -59,8 +58,8 @@ std::vector<PortableNetwork> portable_networks(ModelSource& source) {
           network(kMaskRole, "mask-generation", mask_decoder_graph)};
 }
 
-/// Meta's checkpoint is often all that people have.
-bool recognises(ModelSource& source) { return holds_meta_checkpoint(source.repository()); }
+/// A lone checkpoint is often all that people have.
+bool recognises(ModelSource& source) { return holds_checkpoint(source.repository()); }
 
 }  // namespace
 

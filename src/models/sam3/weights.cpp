@@ -7,6 +7,14 @@
 namespace tapetum::sam3 {
 namespace {
 
+/// Only SAM3's detector has this tensor, under transformers' names.
+constexpr const char* kTelltale = "detr_decoder.presence_token.weight";
+
+bool offers_checkpoint(const Repository& repository) {
+  return repository.find(Checkpoint::kWeightsName) || repository.find(Checkpoint::kIndexName) ||
+         repository.find(kMetaCheckpointName);
+}
+
 Checkpoint open_checkpoint(const Repository& repository) {
   const auto at_hand = [&](std::string_view name) { return is_file(repository.folder() / name); };
   const auto offered = [&](std::string_view name) { return repository.find(name).has_value(); };
@@ -32,13 +40,24 @@ std::optional<TrackerWeights> find_tracker(const Weights& all) {
 
 }  // namespace
 
-bool holds_meta_checkpoint(const Repository& repository) {
+bool holds_checkpoint(const Repository& repository) {
   if (repository.commit().empty()) {
     if (const auto named = repository.find(Checkpoint::kWeightsName)) {
-      return has_meta_names(Checkpoint::open(*named));
+      const Checkpoint checkpoint = Checkpoint::open(*named);
+      return has_meta_names(checkpoint) || checkpoint.contains(kTelltale) ||
+             checkpoint.contains(std::string("detector_model.") + kTelltale);
     }
   }
   return is_file(repository.folder() / kMetaCheckpointName);
+}
+
+bool has_tracker(ModelSource& source) {
+  const Repository& repository = source.repository();
+  // A hub's checkpoint is not worth downloading for this.
+  if (!repository.commit().empty() || !offers_checkpoint(repository)) {
+    return source.model_type() == "sam3_video";
+  }
+  return open_weights(source).tracker.has_value();
 }
 
 Sam3Weights open_weights(ModelSource& source) {
@@ -48,12 +67,18 @@ Sam3Weights open_weights(ModelSource& source) {
             source.model_type() == "sam3_video" ? find_tracker(all) : std::nullopt};
   }
 
+  if (source.repository().commit().empty() && !offers_checkpoint(source.repository()) &&
+      source.has_graphs()) {
+    fail<ModelError>(
+        "{} holds SAM3's exported graphs, which are for `tapetum run` and other runtimes; name its "
+        "checkpoint instead",
+        quote(source.repository().name()));
+  }
   Checkpoint checkpoint = open_checkpoint(source.repository());
   if (has_meta_names(checkpoint)) checkpoint = with_transformers_names(checkpoint);
   const Weights all = source.weights(checkpoint);
   for (const Weights& detector : {all["detector_model"], all}) {
-    if (detector["detr_decoder.presence_token.weight"].exists())
-      return {detector, find_tracker(all)};
+    if (detector[kTelltale].exists()) return {detector, find_tracker(all)};
   }
   const std::vector<StoredTensor> contents = checkpoint.contents();
   fail<ModelError>(

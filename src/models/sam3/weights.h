@@ -21,7 +21,10 @@ struct Sam3Weights {
 };
 
 /// Fetches nothing.
-bool holds_meta_checkpoint(const Repository& repository);
+bool holds_checkpoint(const Repository& repository);
+
+/// Fetches nothing.
+bool has_tracker(ModelSource& source);
 
 /// Fetches one of the two published checkpoints, unless either is at hand. Throws ModelError if
 /// the file holds some other model.

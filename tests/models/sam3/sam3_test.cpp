@@ -184,6 +184,20 @@ TEST_F(Sam3, FindsTheTrackerWhereTransformersSavesIt) {
   EXPECT_TRUE(load(folder / "model/resaved.safetensors")->prompt_kinds().points);
 }
 
+TEST_F(Sam3, KnowsALoneCheckpointAndWhetherItHasATracker) {
+  const std::filesystem::path lone = write_miniature_sam3(folder / "lone", false);
+  std::filesystem::remove(lone / "config.json");
+  std::filesystem::rename(lone / "model.safetensors", lone / "tuned.safetensors");
+  ModelSource source({.model = lone / "tuned.safetensors"}, "");
+  ASSERT_TRUE(sam3::family().loads(source));
+  EXPECT_EQ(sam3::family().describe(source)["prompt_kinds"], Json::array({"text"}));
+}
+
+TEST_F(Sam3, SaysThatExportedGraphsAreNoCheckpoint) {
+  std::filesystem::rename(folder / "model/model.safetensors", folder / "model/detector_model.onnx");
+  EXPECT_THAT([&] { load(folder / "model"); }, Fails<ModelError>("exported graphs"));
+}
+
 TEST(Sam3Config, NamesTheSizesThatWindowsAllow) {
   const ModelConfig file = ModelConfig::parse(
       R"({"vision_config": {"backbone_config": {"image_size": 512}}})", "config.json");
@@ -206,6 +220,9 @@ TEST_F(Sam3, IsServedAsJsonAndAsArrays) {
   EXPECT_EQ(std::get<Tensor>(arrays.output("masks")).shape(), (Shape{2, 3, 60, 90}));
   EXPECT_THAT(std::get<Tensor>(arrays.output("num_instances")).to_vector<int>(),
               testing::ElementsAre(1, 3));
+  EXPECT_THAT(std::get<Tensor>(arrays.output("truncated")).to_vector<int>(),
+              testing::ElementsAre(0, 1));
+  EXPECT_THAT(std::get<1>(arrays.output("warnings")), testing::IsEmpty());
 
   const Json request = {{"image_id", std::get<1>(arrays.output("image_id")).front()},
                         {"prompts", Json::array({"car"})},
@@ -214,6 +231,16 @@ TEST_F(Sam3, IsServedAsJsonAndAsArrays) {
   EXPECT_EQ(reply["cached"], true);
   EXPECT_EQ(reply["results"][0]["instances"][0]["score"].get<float>(),
             std::get<Tensor>(arrays.output("scores")).data<float>()[3]);
+
+  const auto small = sam3::family().serve(source, {std::make_shared<ServiceCache>(1 << 20), 5400});
+  const Json many = {
+      {"image_id",
+       std::get<1>(finished(small->begin(inputs, Json::object())).output("image_id")).front()},
+      {"prompts", std::vector<std::string>(64, "car")},
+      {"threshold", 0},
+      {"mask_format", "png"}};
+  EXPECT_THAT([&] { finished(small->begin(small->operations().front(), many)).reply(); },
+              Fails<InputTooLarge>("at most 64 masks"));
 }
 
 }  // namespace

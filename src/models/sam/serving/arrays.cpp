@@ -91,8 +91,10 @@ std::vector<ArraySpec> output_arrays(PromptKinds kinds, int logits_size) {
                                   {"logits", {-1, -1, logits_size, logits_size}},
                                   {"image_id", {1}, Kind::kText}};
   if (kinds.phrases) {
-    specs.insert(specs.end(),
-                 {{"presence", {-1}}, {"num_instances", {-1}, Kind::kNumbers, DType::kInt64}});
+    specs.insert(specs.end(), {{"presence", {-1}},
+                               {"num_instances", {-1}, Kind::kNumbers, DType::kInt64},
+                               {"truncated", {-1}, Kind::kNumbers, DType::kBool},
+                               {"warnings", {-1}, Kind::kText}});
   }
   return specs;
 }
@@ -149,6 +151,12 @@ Tensor result_array(const Segmentation& segmentation, const std::string& name, i
     return per_prompt(segmentation, [](const PromptResult& result) -> int64_t {
       return std::ssize(result.instances);
     });
+  }
+  if (name == "truncated") {
+    const auto flag = [](const PromptResult& result) -> int64_t {
+      return result.truncated ? 1 : 0;
+    };
+    return per_prompt(segmentation, flag).cast(DType::kBool);
   }
   if (name == "masks") {
     return stack_instances(segmentation, DType::kBool, {segmentation.height, segmentation.width},

@@ -20,6 +20,8 @@ constexpr int64_t kMostInteractivePixels = 50'000'000;
 /// counted in images of the largest size, and its logits.
 constexpr int64_t kMostMaskImages = 4;
 constexpr int64_t kMostMasksWithLogits = 256;
+/// Masks that the model found are compact, and drawn one at a time, so this bounds only time.
+constexpr int64_t kMostDrawnImages = 64;
 
 /// What one call's stages hand on to each other.
 struct Work {
@@ -101,8 +103,7 @@ class SamService final : public Service {
 
     work->options = read_options(request);
     const MaskFormat format = parse_mask_format(request["mask_format"].get<std::string>());
-    return {segmenting_stages(work),
-            [work, format] { return with_image_id(to_json(work->result, format), *work); }};
+    return {segmenting_stages(work), [this, work, format] { return masks_reply(*work, format); }};
   }
 
   std::vector<ArraySpec> inputs() const override {
@@ -136,6 +137,7 @@ class SamService final : public Service {
     return {.stages = segmenting_stages(work),
             .output = [this, work](const std::string& name) -> Array {
               if (name == "image_id") return std::vector{work->image_id};
+              if (name == "warnings") return work->result.warnings;
               if (name == "masks") {
                 check_mask_count(*work, std::ssize(work->prompts) * most_instances(work->result),
                                  most_masks(*work));
@@ -284,8 +286,18 @@ class SamService final : public Service {
     std::vector<Stage> stages = embedding_stages(work);
     stages.push_back({"everything", Pace::kExclusive,
                       [this, work](const Cancellation* stop) { segment(*work, stop); }});
-    return {std::move(stages),
-            [work, format] { return with_image_id(to_json(work->result, format), *work); }};
+    return {std::move(stages), [this, work, format] { return masks_reply(*work, format); }};
+  }
+
+  Json masks_reply(const Work& work, MaskFormat format) const {
+    int64_t masks = 0;
+    for (const PromptResult& result : work.result.results) masks += std::ssize(result.instances);
+    const int64_t most = kMostDrawnImages * options_.most_pixels / pixel_count(work.size);
+    if (masks > most && (format == MaskFormat::kPng || format == MaskFormat::kPolygon)) {
+      fail<InputTooLarge>("mask_format: {} is for at most {} masks of this size, not {}; use rle",
+                          name_of(format), most, masks);
+    }
+    return with_image_id(to_json(work.result, format), work);
   }
 
   /// A segmentation of no prompts, less what only prompts have.
