@@ -1,7 +1,7 @@
 """PTv3 beside PyTorch and ONNX Runtime, at full size with generated weights.
 
 The peers get their tables ready-made and are timed on the networks alone. Tapetum is timed from
-the file to the labels and boxes.
+the file to the labels and boxes, on a frame whose sizes it has not met, as in a drive.
 """
 
 import argparse
@@ -28,6 +28,7 @@ from ptv3.network import Config, Networks  # noqa: E402
 from ptv3.package import export_package, package_key, tensors_of  # noqa: E402
 
 SCANS = ["autoware_test.pcd", "nebula_vls128_xyz.pcd"]
+PARTS = ("total", "preprocess", "planning")
 Peer = Callable[[Arrays], Any]
 
 
@@ -88,6 +89,18 @@ def ort_peer(package: Path, threads: int) -> Peer:
     return run
 
 
+def after_another_frame(ours: Tapetum, scan: Path, precision: str) -> dict[str, Any]:
+    """The first frame warms up. It has one more voxel at each stage, so no plan is used again."""
+    with tempfile.TemporaryDirectory() as folder:
+        other = Path(folder, "other.npy")
+        np.save(other, np.concatenate([read_scan(scan), np.float32([[122, 122, 4, 0]])]))
+        first, second = ours.results([other, scan], precision)
+    counts = [result["meta"]["frame"]["stage_counts"] for result in (first, second)]
+    if np.equal(*counts).any():
+        sys.exit(f"the frame before {scan.name} has some of its sizes, so planning is not timed")
+    return second
+
+
 def race(ours: Tapetum, standard: Path, scans: list[Path], options: argparse.Namespace) -> None:
     torch.set_num_threads(options.threads)
     peers = {("ONNX Runtime", "fp32"): ort_peer(standard, options.threads)}
@@ -95,21 +108,23 @@ def race(ours: Tapetum, standard: Path, scans: list[Path], options: argparse.Nam
         ["fp32", "bf16"] if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else ["fp32"]
     )
     peers |= {("PyTorch", name): torch_peer(name == "bf16") for name in precisions}
-    print("| Scan | Precision | Tapetum | Before the networks | PyTorch | ONNX Runtime | Ratio |")
-    print("|---|---|---|---|---|---|---|")
+    titles = ["Scan", "Precision", "Tapetum", "Reading and pre-processing", "Planning"]
+    titles += ["Their share", "PyTorch", "ONNX Runtime", "Ratio"]
+    print("|", " | ".join(titles), "|\n" + "|---" * len(titles) + "|")
     for scan in scans:
         frame = prepare(read_scan(scan), Grid())
-        inside = frame["voxel_of_point"] >= 0
-        labels = {key: run(frame)[frame["voxel_of_point"][inside]] for key, run in peers.items()}
+        # This only guards against racing another network, so each voxel counts once.
+        voxels, firsts = np.unique(frame["voxel_of_point"], return_index=True)
+        firsts = firsts[voxels >= 0]
+        labels = {key: run(frame) for key, run in peers.items()}
         times: dict[tuple[str, str], list[float]] = {}
         for _ in range(options.rounds):
             for precision in precisions:
-                # Only the second frame is warm.
-                result = ours.results([scan, scan], precision)[1]
-                for part in ("total", "preprocess"):
+                result = after_another_frame(ours, scan, precision)
+                for part in PARTS:
                     times.setdefault((part, precision), []).append(result["timing_ms"][part])
                 for key in (key for key in peers if key[1] == precision):
-                    agreement = (np.array(result["label_ids"])[inside] == labels[key]).mean()
+                    agreement = (np.array(result["label_ids"])[firsts] == labels[key]).mean()
                     if agreement < (0.999 if precision == "fp32" else 0.9):
                         sys.exit(f"{key} gives other labels: {agreement:.2%} agree")
                     start = time.perf_counter()
@@ -117,13 +132,15 @@ def race(ours: Tapetum, standard: Path, scans: list[Path], options: argparse.Nam
                     times.setdefault(key, []).append(1000 * (time.perf_counter() - start))
         ms = {key: statistics.median(samples) for key, samples in times.items()}
         for precision in precisions:
-            total, before = ms["total", precision], ms["preprocess", precision]
+            total, before, planning = (ms[part, precision] for part in PARTS)
             theirs = [ms.get((peer, precision)) for peer in ("PyTorch", "ONNX Runtime")]
             cells = [
                 scan.name,
                 precision,
                 f"{total:,.0f}",
-                f"{before:.0f} ms, {before / total:.1%}",
+                f"{before:.1f}",
+                f"{planning:.1f}",
+                f"{(before + planning) / total:.1%}",
             ]
             cells += ["" if one is None else f"{one:,.0f}" for one in theirs]
             print(

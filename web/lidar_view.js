@@ -56,8 +56,7 @@ function formFor(file, extras = {}) {
   for (const knob of ["score_threshold", "intensity_scale", "min_voxels"]) {
     if (input(knob).value) form.set(knob, String(input(knob).valueAsNumber));
   }
-  const z = input("sensor_height").valueAsNumber || 0;
-  form.set("pose", JSON.stringify({ x: 0, y: 0, z, roll: 0, pitch: 0, yaw: 0 }));
+  form.set("pose", JSON.stringify([0, 0, input("sensor_height").valueAsNumber || 0]));
   for (const [key, value] of Object.entries(extras)) form.set(key, value);
   return form;
 }
@@ -75,7 +74,7 @@ function show(file, reply) {
   if (reply.detections) counts.push(`${reply.detections.length} boxes`);
   setText(element("cloud-name"), file.name);
   setText(element("cloud-facts"), `${counts.join(", ")}; ${Math.round(reply.timing_ms.total)} ms`);
-  setText(element("cloud-notes"), [...(rejected ? [rejected] : []), ...warnings].map(sentence).join(" "));
+  setText(element("cloud-notes"), [...(rejected ? [rejected] : []), ...warnings].map(inThePagesWords).join(" "));
 
   const rows = Object.entries(reply.class_counts).map(([name, count]) => {
     const row = fromTemplate("class-row");
@@ -86,6 +85,15 @@ function show(file, reply) {
     return row;
   });
   element("classes").replaceChildren(...rows);
+}
+
+/**
+ * The server names a knob as its API does, and the page by its label.
+ * @param {string} note
+ */
+function inThePagesWords(note) {
+  const labelOf = (/** @type {string} */ knob) => `“${input(knob).labels?.[0]?.textContent?.trim()}”`;
+  return sentence(note.replace(/min_voxels|intensity_scale/g, labelOf));
 }
 
 /** @param {File} file */

@@ -22,8 +22,8 @@ class PointCloud:
 
     Args:
         source: A path or the bytes of a PCD, PLY, .bin, .npy, .npz or .cdr file; an (N, C) array
-            or tensor; a structured array; /predict's {"data", "fmt", "fields"}; or a ROS
-            PointCloud2 message.
+            or tensor; a structured array, data frame or dict of columns; /predict's {"data",
+            "fmt", "fields"}; or a ROS PointCloud2 message.
         fmt: The file's format, where its contents and name do not say.
         fields: The columns of a .bin file or a plain array. The default is x, y, z and intensity,
             and for a name that ends in ".pcd.bin" also ring.
@@ -88,6 +88,8 @@ def _names(fields: Fields) -> list[str]:
 
 
 def _read(source: Any, fmt: str, fields: list[str]) -> Read:
+    if isinstance(source, Mapping) and list(source) == ["points"]:
+        source = source["points"]
     if isinstance(source, str | os.PathLike):
         return _native.read_points(as_path("points", source), fmt, fields)
     if hasattr(source, "read"):
@@ -96,8 +98,7 @@ def _read(source: Any, fmt: str, fields: list[str]) -> Read:
         return _native.decode_points(bytes(source), fmt, fields)
     if fmt:
         raise InputError("fmt is for a file or its bytes")
-    is_structured = isinstance(source, np.ndarray) and source.dtype.names is not None
-    if not (is_structured or isinstance(source, Mapping | PointCloud) or _is_message(source)):
+    if not (_columns(source) or isinstance(source, Mapping | PointCloud) or _is_message(source)):
         rows = as_dense(as_array("points", source))
         with naming("points"):
             return _native.points_from_rows(
@@ -112,21 +113,42 @@ def _read_named(source: Any) -> Read:
     if isinstance(source, PointCloud):
         facts = {name: value for name, value in vars(source).items() if name != "points"}
         return source.points.copy(), json.dumps(facts)
-    if isinstance(source, Mapping):
-        if isinstance(source.get("data"), bytes):
-            return _read(
-                source["data"],
-                as_text("fmt", source.get("fmt") or ""),
-                _names(source.get("fields")),
-            )
-        return _native.points_from_envelope(as_json("points", source))
     if _is_message(source):
         return _unpack(*(getattr(source, member) for member in MESSAGE_MEMBERS))
-    numeric = [name for name in source.dtype.names if source.dtype[name].kind in "biuf"]
-    rows = np.empty((source.size, len(numeric)), np.float32)
+    if names := _columns(source):
+        return _join_columns(source, names)
+    if isinstance(source.get("data"), bytes | bytearray | memoryview):
+        fmt = as_text("fmt", source.get("fmt") or "")
+        return _read(source["data"], fmt, _names(source.get("fields")))
+    return _native.points_from_envelope(as_json("points", source))
+
+
+def _columns(source: Any) -> list[str]:
+    """The names in a structured array, a data frame or a dict of columns; otherwise none."""
+    if isinstance(source, np.ndarray):
+        return list(source.dtype.names or ())
+    if isinstance(source, Mapping):
+        names = list(source) if "x" in source or "X" in source else []
+    else:
+        names = list(getattr(source, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def _join_columns(source: Any, names: list[str]) -> Read:
+    try:
+        columns = {name: np.asarray(source[name]) for name in names}
+    except ValueError as error:
+        raise InputError(f"points: a column is not an array: {error}") from None
+    # Text, and fields that hold several numbers, such as normals, are of no use to the model.
+    rank = min(column.ndim for column in columns.values())
+    numeric = [n for n in names if columns[n].dtype.kind in "biuf" and columns[n].ndim == rank]
+    sizes = {name: columns[name].size for name in numeric}
+    if len(set(sizes.values())) > 1:
+        raise InputError(f"points: its columns differ in length: {sizes}")
+    rows = np.empty((max(sizes.values(), default=0), len(numeric)), np.float32)
     with np.errstate(over="ignore"):
-        for column, name in enumerate(numeric):
-            rows[:, column] = source[name].ravel()
+        for index, name in enumerate(numeric):
+            rows[:, index] = columns[name].ravel()
     with naming("points"):
         return _native.points_from_rows(rows, numeric)
 

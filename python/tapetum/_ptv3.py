@@ -177,8 +177,8 @@ class PTv3(Model):
                 each voxel ("none").
             neighbour_mode: "alias-first", as Autoware's engine finds neighbours, or "exact".
             min_voxels: A cloud with fewer gets an empty result; 16000 by default.
-            pose: The sensor in base_link, for a cloud in its frame: {"x", "y", "z", "roll",
-                "pitch", "yaw"}, {"translation", "rotation_wxyz"} or a 4x4 matrix.
+            pose: The sensor in base_link, for a cloud in its frame: (x, y, z), (x, y, z, roll,
+                pitch, yaw), a dict of those six, {"translation", "rotation_wxyz"} or a 4x4 matrix.
             intensity_scale: The intensity of the brightest return; 255 by default.
 
         Raises:

@@ -109,4 +109,6 @@ def test_a_full_size_export_agrees_on_real_scans(tapetum, full_size, shared_data
     rough = compare(result, expected, grid, 0.1)
     print(f"\n{scan}\n  fp32: {exact}\n  {result['precision']}: {rough}")
     expect_the_same(exact)
-    assert rough.voxel_labels >= 0.99
+    # One voxel may hold a quarter of the points, so no share of them is bounded. Each must be a
+    # near tie, though, to change its label.
+    assert rough.voxel_labels >= 0.99 and rough.widest_lead < 0.05

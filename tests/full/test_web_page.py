@@ -491,7 +491,7 @@ def test_a_cloud_is_shown_from_above(visit, build_dir, models, tmp_path):
         web = visit(running.url)
         web.page.set_input_files("#file", cloud)
         expect(web.page.locator("#cloud-facts")).to_contain_text("300 points")
-        expect(web.page.locator("#cloud-notes")).to_contain_text("fewer than min_voxels")
+        expect(web.page.locator("#cloud-notes")).to_contain_text("fewer than “Fewest voxels”")
         web.page.get_by_label("Fewest voxels").fill("0")
         web.press("Tab")
         expect(web.page.locator("#cloud-notes")).to_be_hidden()

@@ -27,6 +27,19 @@ def rows():
     return np.float32(np.random.default_rng(0).uniform([-18, -9, -1, 0], [9, 9, 2, 255], (400, 4)))
 
 
+class Table:
+    """Like a data frame: as an array, its columns lose their names."""
+
+    def __init__(self, by_name):
+        self.by_name, self.columns = by_name, list(by_name)
+
+    def __getitem__(self, name):
+        return self.by_name[name]
+
+    def __array__(self, dtype=None, copy=None):
+        return np.stack(list(self.by_name.values()), 1)
+
+
 def test_every_form_of_a_cloud_gives_the_same(model, rows, tmp_path):
     expected = model(rows, min_voxels=0).scores
     rows.tofile(tmp_path / "scan.bin")
@@ -37,12 +50,17 @@ def test_every_form_of_a_cloud_gives_the_same(model, rows, tmp_path):
     ]
     layout = {"point_step": 16, "width": 200, "height": 2, "row_step": 3200, "is_bigendian": True}
     swapped = rows.byteswap().tobytes()
+    columns = {name: records[name].ravel() for name in ("intensity", "x", "y", "z")}
+    np.savez(tmp_path / "scan.npz", points=rows)
     for points, options in [
         (tmp_path / "scan.bin", {}),
         (rows.tobytes(), {"fmt": "bin"}),
         (rows.astype(np.float64)[:, ::-1], {"fields": "intensity,z,y,x"}),
         (np.pad(rows, ((0, 0), (0, 3))).tolist(), {}),
         (records, {}),
+        (columns | {"normal": rows[:, :3]}, {"pose": (0, 0, 0)}),
+        (Table(columns), {"sweeps": None}),
+        (np.load(tmp_path / "scan.npz"), {}),
         ({"data": base64.b64encode(rows).decode(), "fmt": "bin"}, {}),
         (SimpleNamespace(data=swapped, fields=fields, **layout), {}),
         (PointCloud.from_buffer(swapped, fields, **layout), {}),
@@ -111,6 +129,7 @@ def test_a_bad_knob_is_named(model, rows, knob):
 
 
 def test_what_is_no_cloud(model, rows):
-    for points in (rows.T, rows[0], None, b"hello", {"data": "x"}, "absent.pcd"):
+    uneven = {"x": [1, 2], "y": [1], "z": [1, 2]}
+    for points in (rows.T, rows[0], None, b"hello", {"data": "x"}, uneven, "absent.pcd"):
         with pytest.raises(InputError):
             model(points)

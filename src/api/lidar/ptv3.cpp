@@ -17,15 +17,13 @@ const ptv3::Result& result_in(const std::shared_ptr<const void>& pointer) {
 }
 
 ptv3::Options checked(const LidarOptions& given) {
-  const auto& [x, y, z, roll, pitch, yaw] = given.pose;
-  ptv3::Options options = ptv3::parse_options(
-      {{"run_detection", given.run_detection},
-       {"score_threshold", given.score_threshold},
-       {"reconstruction", given.reconstruction},
-       {"neighbour_mode", given.neighbour_mode},
-       {"min_voxels", given.min_voxels},
-       {"pose", {{"x", x}, {"y", y}, {"z", z}, {"roll", roll}, {"pitch", pitch}, {"yaw", yaw}}},
-       {"intensity_scale", given.intensity_scale}});
+  ptv3::Options options = ptv3::parse_options({{"run_detection", given.run_detection},
+                                               {"score_threshold", given.score_threshold},
+                                               {"reconstruction", given.reconstruction},
+                                               {"neighbour_mode", given.neighbour_mode},
+                                               {"min_voxels", given.min_voxels},
+                                               {"pose", given.pose},
+                                               {"intensity_scale", given.intensity_scale}});
   options.cancellation = Access::open(given.cancellation);
   return options;
 }

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "backends/cpu/planning_clock.h"
 #include "base/resources.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "compiler/arena.h"
 
 namespace tapetum::cpu {
 namespace {
+
+thread_local double spent_planning = 0;
 
 /// False if a size is still unknown.
 bool infer_sizes(const Step& step, std::vector<TensorInfo>& infos) {
@@ -38,8 +42,11 @@ void check_memory(int64_t bytes) {
 
 }  // namespace
 
+double planning_ms() { return spent_planning; }
+
 Segment plan_segment(const Schedule& schedule, size_t first_step, std::vector<TensorInfo> infos,
                      int threads) {
+  const Stopwatch watch;
   Segment segment;
   segment.end_step = first_step;
   while (segment.end_step < schedule.steps.size() &&
@@ -88,6 +95,7 @@ Segment plan_segment(const Schedule& schedule, size_t first_step, std::vector<Te
   for (Segment::Planned& planned : segment.launches) planned.workspace_offset = *offset++;
   segment.arena_bytes = layout.size;
   segment.infos = std::move(infos);
+  spent_planning += watch.elapsed_ms();
   return segment;
 }
 

@@ -8,6 +8,7 @@
 #include "cli/destination.h"
 #include "cli/numbers.h"
 #include "cli/table.h"
+#include "hub/folders.h"
 #include "models/ptv3/input.h"
 #include "models/ptv3/ptv3.h"
 
@@ -30,15 +31,23 @@ ptv3::Options options_from(const LidarArguments& given) {
                                           {"min_voxels", given.min_voxels}}) {
     if (!text.empty()) knobs[name] = number_or_word(text);
   }
-  ptv3::Options options = ptv3::parse_options(knobs);
-  if (given.pose.empty()) return options;
-  std::vector<double> n = parse_numbers(given.pose);
-  if (n.size() != 3 && n.size() != 6) {
-    fail<InputError>("--pose must be X,Y,Z or X,Y,Z,ROLL,PITCH,YAW, not {}", quote(given.pose));
+  if (!given.pose.empty()) {
+    const std::vector<double> numbers = parse_numbers(given.pose);
+    if (numbers.size() != 3 && numbers.size() != 6) {
+      fail<InputError>("--pose must be X,Y,Z or X,Y,Z,ROLL,PITCH,YAW, not {}", quote(given.pose));
+    }
+    knobs["pose"] = numbers;
   }
-  n.resize(6);
-  options.pose = Pose::from_angles({n[0], n[1], n[2]}, n[3], n[4], n[5]);
-  return options;
+  return ptv3::parse_options(std::move(knobs));
+}
+
+/// Empty if the variable is not set. A mistyped folder must not be taken for a hub id.
+std::string folder_in_environment() {
+  const auto given = environment("PTV3_WEIGHTS_DIR");
+  if (given && !is_folder(expand_home(*given))) {
+    fail<ModelError>("PTV3_WEIGHTS_DIR {} is not a folder", quote(*given));
+  }
+  return given.value_or("");
 }
 
 double view_range_from(const std::string& text) {
@@ -127,8 +136,7 @@ class LidarCommand {
     if (model_) return *model_;
     console_.status("Loading the model");
     ModelOptions options = common_.model;
-    if (options.model.empty() && options.graphs.empty())
-      options.model = environment("PTV3_WEIGHTS_DIR").value_or("");
+    if (options.model.empty() && options.graphs.empty()) options.model = folder_in_environment();
     if (!options_.run_detection && ptv3::variant_detects(options)) options.variant = "seg";
     return model_.emplace(PTv3::from_pretrained(options));
   }

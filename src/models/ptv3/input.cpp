@@ -12,6 +12,7 @@
 #include "media/clouds/cloud_files.h"
 #include "models/common/decimal.h"
 #include "models/common/request_fields.h"
+#include "models/ptv3/neighbours.h"
 #include "models/ptv3/voxels.h"
 
 namespace tapetum {
@@ -107,7 +108,7 @@ std::string format_of(std::string_view bytes, std::string_view source, const Clo
   if (!format.empty()) return format;
   if (!layout.fields.empty()) return "bin";
   fail<InputError>(
-      "it is not a PCD, PLY, .npy or .npz file; for rows of float32, give the format bin");
+      "it is not a PCD, PLY, .npy or .npz file; for rows of float32, set fmt to bin");
 }
 
 PointCloud decode_any(std::string_view bytes, std::string_view source, const CloudLayout& layout) {
@@ -137,12 +138,14 @@ PointCloud decode_any(std::string_view bytes, std::string_view source, const Clo
   return cloud;
 }
 
-std::vector<int64_t> count_pairs(ptv3::Tables tables, int stages,
+std::vector<int64_t> count_pairs(const ptv3::Voxels& voxels,
                                  std::span<const sparse::Extent> extents) {
-  ptv3::add_neighbours(tables, stages, extents, Workers(), *std::make_shared<cpu::BufferPool>(0));
+  const int stages = static_cast<int>(voxels.stage_counts.size());
+  const std::vector<Tensor> tables =
+      ptv3::find_stage_neighbours(voxels.codes, stages, extents, Workers(), ptv3::TableMemory());
   std::vector<int64_t> counts(stages);
   for (int stage = 0; stage < stages; ++stage) {
-    const auto rows = tables.at(ptv3::neighbours_name(stage)).values<int32_t>();
+    const auto rows = tables[stage].values<int32_t>();
     counts[stage] = std::count_if(rows.begin(), rows.end(), [](int32_t row) { return row >= 0; });
   }
   return counts;
@@ -216,7 +219,6 @@ Json describe_cloud(const PointCloud& cloud) {
   };
   const ptv3::Package package;
   const ptv3::Voxels voxels = ptv3::voxelise(cloud.points, package);
-  const ptv3::Tables tables = ptv3::make_tables(cloud.points, voxels, 1, Workers());
   return {{"format", cloud.format},
           {"points", cloud.points.size()},
           {"finite_points", finite},
@@ -228,8 +230,8 @@ Json describe_cloud(const PointCloud& cloud) {
           {"stage_counts", voxels.stage_counts},
           {"clipped", voxels.occupied > voxels.stage_counts[0]},
           {"neighbour_pairs",
-           {{"alias-first", count_pairs(tables, package.stages(), package.extents())},
-            {"exact", count_pairs(tables, package.stages(), {})}}},
+           {{"alias-first", count_pairs(voxels, package.extents())},
+            {"exact", count_pairs(voxels, {})}}},
           {"warnings", cloud.warnings}};
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -79,8 +80,10 @@ class Parameters {
   /// A label is a byte, and 255 marks a point without one.
   std::vector<std::string> class_names() const {
     return get<std::vector<std::string>>(
-        "class_names", "from 2 to 255 names",
-        [](const auto& names) { return names.size() >= 2 && names.size() <= 255; });
+        "class_names", "from 2 to 255 different names", [](const auto& names) {
+          return names.size() >= 2 && names.size() <= 255 &&
+                 std::set(names.begin(), names.end()).size() == names.size();
+        });
   }
 
  private:

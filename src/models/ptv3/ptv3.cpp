@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "backends/cpu/planning_clock.h"
 #include "base/environment.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
@@ -119,7 +120,8 @@ PTv3::Frame PTv3::prepare(PointCloud cloud, const ptv3::Options& options) const 
   if (options.pose != Pose()) {
     for (CloudPoint& point : frame.points) point = moved(point, options.pose);
   }
-  const ptv3::Voxels& voxels = frame.voxels = ptv3::voxelise(frame.points, *package_);
+  const Workers workers = workers_.cancelled_by(options.cancellation);
+  const ptv3::Voxels& voxels = frame.voxels = ptv3::voxelise(frame.points, *package_, workers);
   const int64_t count = voxels.stage_counts[0];
   result.frame = {cloud.format,           std::ssize(frame.points), finite,
                   voxels.points_in_range, voxels.stage_counts,      voxels.occupied > count};
@@ -133,11 +135,11 @@ PTv3::Frame PTv3::prepare(PointCloud cloud, const ptv3::Options& options) const 
     frame.voxels = {};
   } else if (count > 0) {
     ptv3::check_capacities(voxels);
-    const Workers workers = workers_.cancelled_by(options.cancellation);
-    frame.tables = ptv3::make_tables(frame.points, voxels, options.intensity_scale, workers);
-    ptv3::add_neighbours(frame.tables, package_->stages(),
+    frame.tables =
+        ptv3::make_tables(frame.points, voxels, options.intensity_scale, workers, memory_);
+    ptv3::add_neighbours(frame.tables, voxels,
                          std::span(grids_.extents).first(is_exact ? 0 : grids_.extents.size()),
-                         workers, *memory_);
+                         workers, memory_);
   }
   result.timing.preprocess = watch.elapsed_ms();
   return frame;
@@ -150,6 +152,7 @@ ptv3::Result PTv3::finish(Frame frame) const {
   const bool runs = !tables.empty();
   const bool with_boxes = detects() && result.options.run_detection;
   if (runs) {
+    const double planned_before = cpu::planning_ms();
     ptv3::run_into(tables, sessions_[ptv3::kEncoder], frame.cancellation);
     ptv3::run_into(tables, sessions_[ptv3::kSegmentationHead], frame.cancellation);
     if (with_boxes) ptv3::run_into(tables, sessions_[ptv3::kDetectionHead], frame.cancellation);
@@ -160,6 +163,7 @@ ptv3::Result PTv3::finish(Frame frame) const {
           "the segmentation head did not give a row for each voxel and a column for each class");
     }
     result.timing.device = watch.lap_ms();
+    result.timing.planning = cpu::planning_ms() - planned_before;
   }
   ptv3::label_points(result, frame.points, frame.voxels, tables["pred_labels"],
                      tables["pred_probs"], workers_);

@@ -59,8 +59,7 @@ class PTv3 final : public Model {
   /// In the order of the roles.
   std::vector<Session> sessions_;
   Workers workers_;
-  /// The tables of neighbours are large, and fresh memory would cost more than filling them.
-  std::shared_ptr<cpu::BufferPool> memory_ = std::make_shared<cpu::BufferPool>(package_->stages());
+  ptv3::TableMemory memory_{package_->stages()};
 };
 
 namespace ptv3 {

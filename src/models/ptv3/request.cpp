@@ -23,9 +23,20 @@ constexpr std::string_view kKnobs =
   "min_voxels": {"type": ["integer", "null"], "minimum": 0, "maximum": 256000, "default": 16000,
                  "description": "A cloud with fewer gets an empty result, and `meta.rejected`"},
   "pose": {"type": ["object", "array", "null"], "items": {},
-           "description": "The sensor in base_link: {x, y, z, roll, pitch, yaw}, {translation, rotation_wxyz} or a 4x4 matrix"},
+           "description": "The sensor in base_link: [x, y, z], [x, y, z, roll, pitch, yaw], an object with those six, {translation, rotation_wxyz} or a 4x4 matrix"},
   "intensity_scale": {"type": ["number", "null"], "minimum": 1e-6, "maximum": 1e12, "default": 255,
                       "description": "The intensity of the brightest return, such as 1, 255 or 65535"}}})";
+
+Pose mounting_pose(const Json& json) {
+  const bool is_flat = json.is_array() && !json.empty() && !json[0].is_array();
+  if (!is_flat || json.size() == 16) return parse_pose(json, "pose");
+  if (json.size() != 3 && json.size() != 6) {
+    fail<InputError>("pose must have 3, 6 or 4×4 numbers, not {}", json.size());
+  }
+  std::array<double, 6> n{};
+  parse_numbers(json, "pose", std::span(n).first(json.size()));
+  return Pose::from_angles({n[0], n[1], n[2]}, n[3], n[4], n[5]);
+}
 
 }  // namespace
 
@@ -46,6 +57,10 @@ const Json& knob_schema() {
 Options parse_options(Json knobs) {
   for (const char* name : {"sweeps", "stream", "images", "calibration", "inputs"}) {
     if (!knobs.contains(name)) continue;
+    if (knobs[name].is_null()) {
+      knobs.erase(name);
+      continue;
+    }
     fail<InputError>("{} is not for PTv3, which reads one concatenated cloud and keeps no state",
                      name);
   }
@@ -59,7 +74,7 @@ Options parse_options(Json knobs) {
           .neighbour_mode = knobs["neighbour_mode"] == "exact" ? NeighbourMode::kExact
                                                                : NeighbourMode::kAliasFirst,
           .min_voxels = knobs["min_voxels"].get<int64_t>(),
-          .pose = knobs.contains("pose") ? parse_pose(knobs["pose"], "pose") : Pose(),
+          .pose = knobs.contains("pose") ? mounting_pose(knobs["pose"]) : Pose(),
           .intensity_scale = knobs["intensity_scale"].get<float>()};
 }
 

@@ -123,7 +123,7 @@ Json to_json(const Result& result, bool per_point) {
       by_class[is_named ? names[label] : std::to_string(label)] = counts[label];
     if (is_named) palette.push_back(colour_of(*result.package, static_cast<int>(label)));
   }
-  const auto& [decode, preprocess, device, postprocess] = result.timing;
+  const auto& [decode, preprocess, device, planning, postprocess] = result.timing;
   const auto ms = [](double time) { return std::round(time * 100) / 100; };
   // Members are copied as an object grows, so the long lists go into places made for them.
   Json json = {{"model", result.model.name},
@@ -139,6 +139,7 @@ Json to_json(const Result& result, bool per_point) {
                 {{"decode", ms(decode)},
                  {"preprocess", ms(decode + preprocess)},
                  {"device", ms(device)},
+                 {"planning", ms(planning)},
                  {"postprocess", ms(postprocess)},
                  {"total", ms(decode + preprocess + device + postprocess)}}}};
   if (!per_point) return json;

@@ -56,6 +56,8 @@ struct Result {
     double decode = 0;
     double preprocess = 0;
     double device = 0;
+    /// The part of `device` in which the CPU laid out the networks for this frame's sizes.
+    double planning = 0;
     double postprocess = 0;
   } timing;
 };

@@ -1,39 +1,19 @@
 #include "models/ptv3/voxels.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
+#include "models/ptv3/neighbours.h"
+#include "models/ptv3/z_order.h"
 
 namespace tapetum::ptv3 {
 namespace {
 
-constexpr std::array<uint64_t, 6> kSpreadMasks = {0x1FFFFF,           0x1F00000000FFFF,
-                                                  0x1F0000FF0000FF,   0x100F00F00F00F00F,
-                                                  0x10C30C30C30C30C3, 0x1249249249249249};
-constexpr uint64_t kEveryThirdBit = kSpreadMasks.back();
-
-uint64_t spread_bits(uint64_t x) {
-  for (int step = 1; step < 6; ++step) x = (x | x << (64 >> step)) & kSpreadMasks[step];
-  return x;
-}
-
-int32_t gather_bits(uint64_t x) {
-  x &= kEveryThirdBit;
-  for (int step = 5; step > 0; --step) x = (x | x >> (64 >> step)) & kSpreadMasks[step - 1];
-  return static_cast<int32_t>(x);
-}
-
-/// The code along the curve that has x and y swapped.
-int64_t transposed_code(uint64_t code) {
-  return static_cast<int64_t>((code & kEveryThirdBit) | (code >> 1 & kEveryThirdBit << 1) |
-                              (code << 1 & kEveryThirdBit << 2));
-}
-
-Tensor counting(int64_t count) {
-  Tensor numbers(DType::kInt64, {count});
+Tensor counting(int64_t count, const TableMemory& memory) {
+  Tensor numbers = memory.take(DType::kInt64, {count});
   std::iota(numbers.mutable_data<int64_t>(), numbers.mutable_data<int64_t>() + count, 0);
   return numbers;
 }
@@ -45,15 +25,16 @@ struct Level {
 };
 
 Level pooled(const std::vector<int64_t>& codes, int64_t* clusters) {
-  Level level;
+  Level level{std::vector<int64_t>(codes.size()), std::vector<int64_t>(codes.size() + 1)};
+  int64_t last = -1;
   for (int64_t i = 0; i < std::ssize(codes); ++i) {
-    if (i == 0 || codes[i] >> 3 != level.codes.back()) {
-      level.codes.push_back(codes[i] >> 3);
-      level.starts.push_back(i);
-    }
-    clusters[i] = std::ssize(level.codes) - 1;
+    last += i == 0 || codes[i] >> 3 != codes[i - 1] >> 3 ? 1 : 0;
+    level.codes[last] = codes[i] >> 3;
+    level.starts[last + 1] = i + 1;
+    clusters[i] = last;
   }
-  level.starts.push_back(std::ssize(codes));
+  level.codes.resize(last + 1);
+  level.starts.resize(last + 2);
   return level;
 }
 
@@ -65,14 +46,14 @@ struct Serialisation {
   Tensor inverse;
 };
 
-Serialisation serialise(const std::vector<int64_t>& codes) {
+Serialisation serialise(const std::vector<int64_t>& codes, const TableMemory& memory) {
   const int64_t count = std::ssize(codes);
-  const auto pair = [&] { return Tensor(DType::kInt64, {2, count}); };
-  Serialisation made{Tensor(DType::kInt32, {count, 3}), pair(), pair(), pair()};
+  const auto pair = [&] { return memory.take(DType::kInt64, {2, count}); };
+  Serialisation made{memory.take(DType::kInt32, {count, 3}), pair(), pair(), pair()};
   int32_t* coordinate = made.coordinates.mutable_data<int32_t>();
   int64_t* const both = made.codes.mutable_data<int64_t>();
   for (int64_t i = 0; i < count; ++i) {
-    for (const int shift : {2, 1, 0}) *coordinate++ = gather_bits(codes[i] >> shift);
+    coordinate = std::copy_n(coordinates_of(codes[i]).begin(), 3, coordinate);
     both[i] = codes[i];
     both[count + i] = transposed_code(codes[i]);
   }
@@ -85,13 +66,16 @@ Serialisation serialise(const std::vector<int64_t>& codes) {
   return made;
 }
 
-Tensor features_of(std::span<const CloudPoint> points, const Voxels& voxels, float scale) {
-  Tensor features(DType::kFloat32, {std::ssize(voxels.firsts), 4});
+Tensor features_of(std::span<const CloudPoint> points, const Voxels& voxels, float scale,
+                   const TableMemory& memory) {
+  // A NaN, or a mark for "no reading" that overflows a norm, would spread through attention to
+  // every point.
+  constexpr float kBrightest = 1e6F;
+  Tensor features = memory.take(DType::kFloat32, {std::ssize(voxels.firsts), 4});
   float* next = features.mutable_data<float>();
   for (const int32_t first : voxels.firsts) {
     const auto& [x, y, z, intensity] = points[first];
-    // One NaN would spread through attention to every point.
-    const float brightness = std::isfinite(intensity / scale) ? intensity / scale : 0;
+    const float brightness = std::abs(intensity / scale) <= kBrightest ? intensity / scale : 0;
     next = std::copy_n(std::array{x, y, z, brightness}.begin(), 4, next);
   }
   return features;
@@ -99,72 +83,85 @@ Tensor features_of(std::span<const CloudPoint> points, const Voxels& voxels, flo
 
 std::string grid_alias(int stage) { return fmt::format("point_grid_coord_{}", stage); }
 
-}  // namespace
-
-int64_t z_order(int32_t x, int32_t y, int32_t z) {
-  return static_cast<int64_t>(spread_bits(x) << 2 | spread_bits(y) << 1 | spread_bits(z));
+/// Each point's code, or kOutOfRange.
+std::vector<int64_t> codes_of(std::span<const CloudPoint> points, const Package& package,
+                              const Workers& workers) {
+  const std::array first = {package.first_voxel(0), package.first_voxel(1), package.first_voxel(2)};
+  std::vector<int64_t> codes(points.size());
+  workers.for_ranges(std::ssize(points), 8192, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const std::array at = {points[i].x, points[i].y, points[i].z};
+      const auto within = [&](int a) {
+        return at[a] >= package.range[a] && at[a] < package.range[a + 3];
+      };
+      // A true division in single precision, as in the node: any other rounds some points
+      // differently.
+      const auto voxel = [&](int a) {
+        return static_cast<int32_t>(std::floor(at[a] / package.voxel_size[a]) - first[a]);
+      };
+      const bool inside = within(0) && within(1) && within(2);
+      codes[i] = inside ? z_order(voxel(0), voxel(1), voxel(2)) : kOutOfRange;
+    }
+  });
+  return codes;
 }
 
-Voxels voxelise(std::span<const CloudPoint> points, const Package& package) {
-  const std::array first = {package.first_voxel(0), package.first_voxel(1), package.first_voxel(2)};
-  std::vector<int64_t> codes;
-  std::vector<int32_t> inside;
-  codes.reserve(points.size());
-  inside.reserve(points.size());
-  for (int32_t i = 0; i < std::ssize(points); ++i) {
-    const std::array at = {points[i].x, points[i].y, points[i].z};
-    const auto within = [&](int a) {
-      return at[a] >= package.range[a] && at[a] < package.range[a + 3];
-    };
-    if (!within(0) || !within(1) || !within(2)) continue;
-    // A true division in single precision, as in the node: any other rounds some points
-    // differently.
-    const auto voxel = [&](int a) {
-      return static_cast<int32_t>(std::floor(at[a] / package.voxel_size[a]) - first[a]);
-    };
-    codes.push_back(z_order(voxel(0), voxel(1), voxel(2)));
-    inside.push_back(i);
-  }
+}  // namespace
+
+Voxels voxelise(std::span<const CloudPoint> points, const Package& package,
+                const Workers& workers) {
+  const std::vector<int64_t> codes = codes_of(points, package, workers);
   std::vector<int64_t> order(codes.size());
   sparse::argsort(codes, order.data());
+  const auto inside = std::span(order).subspan(std::count(codes.begin(), codes.end(), kOutOfRange));
 
-  Voxels voxels{.of_point = std::vector(points.size(), kOutOfRange),
+  // One more place than fits, which the points that begin no voxel overwrite.
+  const size_t places = std::min<size_t>(inside.size(), kCapacities[0]) + 1;
+  Voxels voxels{.codes = std::vector<int64_t>(places),
+                .firsts = std::vector<int32_t>(places),
+                .of_point = std::vector(points.size(), kOutOfRange),
                 .points_in_range = std::ssize(inside),
                 .stage_counts = std::vector<int64_t>(package.stages())};
-  int64_t previous = -1;
-  for (const int64_t i : order) {
-    const bool is_new = codes[i] != previous;
-    voxels.occupied += is_new ? 1 : 0;
-    const bool fits = voxels.occupied <= kCapacities[0];
-    if (is_new && fits) {
-      voxels.codes.push_back(codes[i]);
-      voxels.firsts.push_back(inside[i]);
-      for (int stage = 0; stage < package.stages(); ++stage)
-        voxels.stage_counts[stage] += (codes[i] ^ previous) >> (3 * stage) != 0 ? 1 : 0;
-    }
-    voxels.of_point[inside[i]] = fits ? static_cast<int32_t>(voxels.occupied - 1) : kClipped;
+  int64_t occupied = 0;
+  int64_t previous = kOutOfRange;
+  for (const int64_t i : inside) {
+    const int64_t next = std::min(occupied, kCapacities[0]);
+    voxels.codes[next] = codes[i];
+    voxels.firsts[next] = static_cast<int32_t>(i);
+    occupied += codes[i] != previous ? 1 : 0;
+    voxels.of_point[i] = occupied <= kCapacities[0] ? static_cast<int32_t>(occupied - 1) : kClipped;
     previous = codes[i];
+  }
+  voxels.occupied = occupied;
+  voxels.codes.resize(std::min(occupied, kCapacities[0]));
+  voxels.firsts.resize(voxels.codes.size());
+  for (int stage = 0; stage < package.stages(); ++stage) {
+    int64_t count = 0;
+    previous = kOutOfRange;
+    for (const int64_t code : voxels.codes)
+      count += (code ^ std::exchange(previous, code)) >> (3 * stage) != 0 ? 1 : 0;
+    voxels.stage_counts[stage] = count;
   }
   return voxels;
 }
 
 Tables make_tables(std::span<const CloudPoint> points, const Voxels& voxels, float intensity_scale,
-                   const Workers& workers) {
-  Tables tables = {{"feat", features_of(points, voxels, intensity_scale)}};
+                   const Workers& workers, const TableMemory& memory) {
+  Tables tables = {{"feat", features_of(points, voxels, intensity_scale, memory)}};
   const int stages = static_cast<int>(voxels.stage_counts.size());
   std::vector<Level> levels = {{voxels.codes, {}}};
   for (int stage = 1; stage < stages; ++stage) {
-    Tensor clusters(DType::kInt64, {std::ssize(levels.back().codes)});
+    Tensor clusters = memory.take(DType::kInt64, {std::ssize(levels.back().codes)});
     levels.push_back(pooled(levels.back().codes, clusters.mutable_data<int64_t>()));
     const Tensor starts = Tensor::vector(levels.back().starts);
     tables[clusters_name(stage - 1)] = tables[pooling_name(stage, "cluster")] = clusters;
-    tables[pooling_name(stage, "indices")] = counting(clusters.count());
+    tables[pooling_name(stage, "indices")] = counting(clusters.count(), memory);
     tables[pooling_name(stage, "indptr")] = starts;
     tables[pooling_name(stage, "head_indices")] = starts.rows(0, starts.count() - 1);
   }
   std::vector<Serialisation> serialised(stages);
   workers.for_each(stages, [&](int64_t stage, int /*seat*/) {
-    serialised[stage] = serialise(levels[stage].codes);
+    serialised[stage] = serialise(levels[stage].codes, memory);
   });
   tables["serialized_code"] = serialised[0].codes;
   for (int stage = 0; stage < stages; ++stage) {
@@ -175,16 +172,11 @@ Tables make_tables(std::span<const CloudPoint> points, const Voxels& voxels, flo
   return tables;
 }
 
-void add_neighbours(Tables& tables, int stages, std::span<const sparse::Extent> extents,
-                    const Workers& workers, cpu::BufferPool& memory) {
-  constexpr int64_t kWhole = int64_t{1} << kCoordinateBits;
-  for (int stage = 0; stage < stages; ++stage) {
-    const Tensor& voxels = tables.at(coordinates_name(stage));
-    const auto buffer = memory.take(sparse::kTaps * voxels.dim(0) * sizeof(int32_t));
-    tables[neighbours_name(stage)] = sparse::find_neighbours(
-        voxels, extents.empty() ? sparse::Extent{kWhole, kWhole, kWhole} : extents[stage], workers,
-        Tensor(DType::kInt32, {sparse::kTaps, voxels.dim(0)}, buffer->data(), buffer));
-  }
+void add_neighbours(Tables& tables, const Voxels& voxels, std::span<const sparse::Extent> extents,
+                    const Workers& workers, const TableMemory& memory) {
+  const int stages = static_cast<int>(voxels.stage_counts.size());
+  const auto found = find_stage_neighbours(voxels.codes, stages, extents, workers, memory);
+  for (int stage = 0; stage < stages; ++stage) tables[neighbours_name(stage)] = found[stage];
 }
 
 std::string pooling_name(int stage, std::string_view table) {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "backends/cpu/buffer_pool.h"
 #include "graph/tensor_info.h"
 #include "media/clouds/cloud.h"
 #include "models/ptv3/package.h"
+#include "models/ptv3/table_memory.h"
 
 /// From points to the tables that the networks read.
 namespace tapetum::ptv3 {
@@ -33,21 +33,19 @@ struct Voxels {
   std::vector<int64_t> stage_counts;
 };
 
-Voxels voxelise(std::span<const CloudPoint> points, const Package& package);
-
-/// Bit i of x, y and z goes to bit 3i + 2, 3i + 1 and 3i.
-int64_t z_order(int32_t x, int32_t y, int32_t z);
+Voxels voxelise(std::span<const CloudPoint> points, const Package& package,
+                const Workers& workers = Workers(1));
 
 /// Tensors under the names that the exported graphs give them.
 using Tables = std::map<std::string, Tensor>;
 
 /// All but the neighbours. `intensity_scale` is the intensity whose feature is 1.
 Tables make_tables(std::span<const CloudPoint> points, const Voxels& voxels, float intensity_scale,
-                   const Workers& workers);
+                   const Workers& workers, const TableMemory& memory = TableMemory());
 
 /// Adds each stage's table of neighbours. No `extents` means that none is exceeded.
-void add_neighbours(Tables& tables, int stages, std::span<const sparse::Extent> extents,
-                    const Workers& workers, cpu::BufferPool& memory);
+void add_neighbours(Tables& tables, const Voxels& voxels, std::span<const sparse::Extent> extents,
+                    const Workers& workers, const TableMemory& memory);
 
 std::string coordinates_name(int stage);
 std::string neighbours_name(int stage);

@@ -23,6 +23,10 @@ class Agreement:
     labels: float
     # The same, counting each voxel once. A sensor may put all its lost returns in one.
     voxel_labels: float
+    # The share of the points that lie in the fullest voxel.
+    fullest_voxel: float
+    # Among the points whose label differs, the most by which the oracle prefers its own.
+    widest_lead: float
     worst_score: float
     worst_entropy: float
     expected_boxes: int
@@ -68,6 +72,8 @@ def compare(result: dict[str, Any], expected: Arrays, grid: Grid, tolerance: flo
     return Agreement(
         float(agrees.mean()),
         float(agrees[np.unique(voxels[inside], return_index=True)[1]].mean()),
+        float(np.bincount(voxels[inside]).max() / len(agrees)),
+        float((chances.max(1) - chances[np.arange(len(agrees)), labels[inside]]).max()),
         worst("scores", chances.max(1)),
         worst("entropy", entropy),
         len(boxes),

@@ -1,13 +1,16 @@
 #include "models/ptv3/ptv3.h"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
+#include <random>
 
 #include "graph/builder.h"
 #include "media/base64.h"
 #include "miniature.h"
 #include "models/ptv3/input.h"
 #include "models/ptv3/serving/service.h"
+#include "models/ptv3/z_order.h"
 #include "support/errors.h"
 #include "support/sandbox.h"
 #include "support/tensors.h"
@@ -56,6 +59,32 @@ TEST(Voxels, AreClippedToTheSmallestCodes) {
   EXPECT_EQ(voxels.of_point.back(), kClipped);
 }
 
+TEST(Voxels, HaveTheNeighboursThatTheOperatorFinds) {
+  const Package package = {.range = {0, 0, 0, 23, 19, 21}, .voxel_size = {1, 1, 1}};
+  const TableMemory memory(package.stages());
+  std::mt19937 random;
+  const auto below = [&](unsigned limit) { return static_cast<float>(random() % limit); };
+  for (const int count : {0, 1, 2, 40, 400, 4000}) {
+    std::vector<CloudPoint> points(count);
+    for (CloudPoint& point : points) point = {below(23), below(19), below(21)};
+    const Voxels voxels = voxelise(points, package);
+    // The last two leave voxels outside along every axis, and many with one offset.
+    for (const auto& extents :
+         {std::vector<sparse::Extent>(), package.extents(), std::vector(5, sparse::Extent{9, 3, 2}),
+          std::vector(5, sparse::Extent{40, 7, 1})}) {
+      Tables tables = make_tables(points, voxels, 1, Workers(1), memory);
+      add_neighbours(tables, voxels, extents, Workers(2), memory);
+      for (int stage = 0; stage < package.stages(); ++stage) {
+        const Tensor expected = sparse::find_neighbours(
+            tables[coordinates_name(stage)],
+            extents.empty() ? sparse::Extent{99, 99, 99} : extents[stage], Workers(1));
+        EXPECT_TRUE(tables[neighbours_name(stage)].to_vector<int>() == expected.to_vector<int>())
+            << count << " points, stage " << stage;
+      }
+    }
+  }
+}
+
 TEST(CloudInput, ABinFilesLayoutComesFromItsNameOrItsFields) {
   const std::string bytes(80, '\0');
   EXPECT_EQ(decode_cloud(bytes, "a.bin").points.size(), 5);
@@ -63,7 +92,7 @@ TEST(CloudInput, ABinFilesLayoutComesFromItsNameOrItsFields) {
   EXPECT_EQ(decode_cloud(bytes, "a.bin", {"", split_fields("x, y,z,intensity,t")}).format,
             "bin (5 x float32)");
   EXPECT_THAT([&] { decode_cloud(bytes + "four", "a.bin"); }, Fails<InputError>("name the fields"));
-  EXPECT_THAT([&] { decode_cloud(bytes, "a"); }, Fails<InputError>("give the format bin"));
+  EXPECT_THAT([&] { decode_cloud(bytes, "a"); }, Fails<InputError>("set fmt to bin"));
 }
 
 struct Query {
@@ -170,6 +199,27 @@ TEST_F(Lidar, TakesAPoseAndAnIntensityScale) {
               testing::ElementsAre(testing::HasSubstr("no intensity")));
 }
 
+TEST_F(Lidar, OneWildIntensitySpoilsNoOtherPoint) {
+  const PTv3 model = load();
+  const auto scores_with = [&](float intensity) {
+    return model.predict(cloud_of({{1, 1, 1, 9}, {2, 1, 1, intensity}}), {.min_voxels = 0}).scores;
+  };
+  for (const float wild : {NAN, -INFINITY, std::numeric_limits<float>::max()})
+    EXPECT_TRUE(close(scores_with(wild), scores_with(0), 0)) << wild;
+}
+
+TEST_F(Lidar, CountsPlanningAsPartOfTheNetworksTime) {
+  const auto timing = load().predict(cloud_of({{1, 1, 1}}), {.min_voxels = 0}).timing;
+  EXPECT_GT(timing.planning, 0);
+  EXPECT_LT(timing.planning, timing.device);
+}
+
+TEST(LidarKnobs, APoseMayBeThreeOrSixNumbers) {
+  EXPECT_EQ(parse_options({{"pose", {1, 2, 3}}}).pose, Pose::from_angles({1, 2, 3}, 0, 0, 0));
+  EXPECT_EQ(parse_options({{"pose", {1, 2, 3, 0.1, 0.2, 0.3}}}).pose,
+            Pose::from_angles({1, 2, 3}, 0.1, 0.2, 0.3));
+}
+
 TEST(LidarLimits, AFrameThatOverflowsIsRefusedBeforeAnyNetwork) {
   Package package;
   package.channels.assign(5, 16);
@@ -227,6 +277,9 @@ TEST_F(Lidar, ServesJsonAndArraysAlike) {
             std::get<Tensor>(by_arrays.output("scores")).to_vector<float>());
   EXPECT_EQ(reply["detections"].size(), std::get<Tensor>(by_arrays.output("boxes")).dim(0));
   EXPECT_TRUE(decode_base64(reply["bev_png"].get<std::string>()).starts_with("\x89PNG"));
+  const Json bare = {{"points", encode_base64("FIELDS x y z\nPOINTS 1\nDATA ascii\n1 2 3\n")}};
+  const Json for_bare = finished(service->begin(service->operations()[0], bare)).reply();
+  EXPECT_EQ(for_bare["meta"]["frame"]["points"], 1);
 }
 
 }  // namespace

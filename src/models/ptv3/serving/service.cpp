@@ -50,6 +50,9 @@ ServiceOperation describe_predict() {
   ServiceOperation predict = {"predict", "A label for each point of a LiDAR cloud, and 3D boxes",
                               knob_schema(), parse_json(kReply, "PTv3's schema")};
   Json fields = {{"points", envelope_schema()}};
+  fields["points"].update({{"type", Json::array({"object", "string"})},
+                           {"contentEncoding", "base64"},
+                           {"description", "A file that has a header may stand here by itself"}});
   fields.update(knob_schema()["properties"]);
   fields.update(parse_json(kReplyKnobs, "PTv3's schema"));
   predict.request["properties"] = fields;
@@ -92,7 +95,9 @@ class LidarService final : public Service {
       return value;
     };
     const auto job = std::make_shared<Job>();
-    job->read = [file = open_envelope(take("points"))] {
+    Json envelope = take("points");
+    if (!envelope.is_object()) envelope = Json::object({{"data", std::move(envelope)}});
+    job->read = [file = open_envelope(std::move(envelope))] {
       return decode_cloud(file.bytes, "points", file.layout);
     };
     const bool per_point = take("per_point").get<bool>();
