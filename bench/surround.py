@@ -86,7 +86,9 @@ def race(arguments: argparse.Namespace, folder: Path) -> None:
     best = run_json(peaks)
     frames = {("PyTorch", "fp32"): script("surround.py", "--pytorch", folder, threads)}
     peer = [folder / "backbone.onnx", threads, "--warmup=2", "--iterations=2"]
-    backbones = {("ONNX Runtime", "fp32"): script("peer.py", "onnxruntime", *peer)}
+    backbones = {
+        ("ONNX Runtime", "fp32"): script("peer.py", "onnxruntime", *peer, "--precision=auto")
+    }
     for precision in (name for name in ("fp32", "bf16") if name in best):
         ours = ["-m", folder / "model", f"--precision={precision}", threads, "--json", "--quiet"]
         drive = [folder / "frame0.json", folder / "frame1.json"]

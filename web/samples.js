@@ -58,17 +58,27 @@ async function readJson(file) {
   }
 }
 
+/** @param {Sample} sample */
+const streamOf = ({ fields }) => (fields.stream ? String(fields.stream.id ?? "default") : null);
+
+/**
+ * @param {Sample} one
+ * @param {Sample} other
+ */
+export const shareStream = (one, other) => streamOf(one) === streamOf(other);
+
 /**
  * @param {Sample} sample
  * @param {string} stream Goes before the sample's own id.
  * @param {boolean} starts Whether to begin a fresh history.
  * @param {number} threshold
  */
-export function formFor({ fields, images }, stream, starts, threshold) {
+export function formFor(sample, stream, starts, threshold) {
+  const { fields, images } = sample;
   /** @type {Record<string, any>} */
   const request = { ...fields, score_threshold: threshold, return_pictures: true };
   if (fields.stream) {
-    const id = `${stream}-${fields.stream.id ?? ""}`;
+    const id = `${stream}-${streamOf(sample)}`;
     request.stream = { ...fields.stream, id, reset: starts || fields.stream.reset };
   }
   const form = new FormData();

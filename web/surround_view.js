@@ -2,8 +2,8 @@
 
 import { button, element, find, fromTemplate, input, setText } from "./dom.js";
 import { download, receiveAllFiles } from "./files.js";
-import { Activity, clearProblem, showProblem } from "./notices.js";
-import { formFor, readSamples } from "./samples.js";
+import { Activity, clearProblem, sentence, showProblem } from "./notices.js";
+import { formFor, readSamples, shareStream } from "./samples.js";
 import { call } from "./server.js";
 
 /**
@@ -24,7 +24,7 @@ export function open() {
   /** @type {{name: string, reply: Reply}[]} */
   let frames = [];
   let running = new AbortController();
-  // A stream of this tab's own, so that it never disturbs another client's history.
+  // A stream of this tab's own, so that its frames never join another client's history.
   const stream = `page-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
 
   /** @param {number} index */
@@ -46,7 +46,8 @@ export function open() {
     try {
       for (const [index, sample] of samples.entries()) {
         activity.say(`Looking round frame ${index + 1} of ${samples.length}…`);
-        const body = formFor(sample, stream, index === 0, input("least").valueAsNumber);
+        const starts = !samples.slice(0, index).some((other) => shareStream(other, sample));
+        const body = formFor(sample, stream, starts, input("least").valueAsNumber);
         const reply = await call("predict", { body, signal });
         done.push({ name: sample.name, reply });
         frames = done;
@@ -92,6 +93,8 @@ function showFrame(name, { detections, pictures, meta, timing_ms }) {
   }
   const history = meta.stream.fresh ? "fresh" : "with history";
   setText(element("frame-name"), `${name}: ${history}, ${(timing_ms.total / 1000).toFixed(1)} s`);
+  setText(element("frame-notes"), meta.warnings.map(sentence).join(" "));
+  element("frame-notes").hidden = meta.warnings.length === 0;
   setText(element("count"), String(detections.length));
   const rows = find("#boxes tbody", HTMLTableSectionElement);
   rows.replaceChildren();

@@ -122,7 +122,7 @@ void bind_models(nb::module_& module) {
       });
   nb::class_<Held<ReadyBevFormer>, HeldModel>(module, "BEVFormer")
       .def("__init__", load_in_place<ReadyBevFormer, std::optional<double>, std::optional<int64_t>>,
-           nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+           nb::arg(), nb::arg(), nb::arg("gap").none(), nb::arg("streams").none());
   nb::class_<Held<ReadyGraph>, HeldModel>(module, "Graph")
       .def("__init__", load_in_place<ReadyGraph>)
       .def("run", run_graph);

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import PathLike, as_array, as_integer, as_text, refuse, refuse_unknown
+from ._arguments import PathLike, as_integer, as_text, refuse, refuse_unknown
 from ._cameras import Cameras, as_request
 from ._errors import InputError
 from ._images import Picture
-from ._loading import LoadOptions, Reporter, Request, load
+from ._loading import LoadOptions, load
 from ._model import Model
 
 if TYPE_CHECKING:
@@ -40,7 +42,8 @@ class BEVDetections:
         label_ids: int64, among `meta["class_names"]`.
         labels: What Autoware publishes for each class.
         frame_id: The frame of `boxes` and `velocities`.
-        meta: Also has each box's "rot" and "query", and "stream": "id", "fresh", "use_prev_bev".
+        meta: Also has each box's "rot" and "query", "stream" ("id", "fresh", "use_prev_bev"), and
+            "warnings" of what looks wrong with the calibration.
         raw: With `return_raw`, "logits" and "boxes" for every query; otherwise empty.
     """
 
@@ -116,14 +119,11 @@ class BEVFormer(Model):
             max_gap_s: A longer pause starts a fresh history. BEVFORMER_MAX_GAP_S, or else 2.
             max_streams: How many streams keep a history. BEVFORMER_MAX_STREAMS, or else 4.
         """
-        if max_gap_s is not None and as_array("max_gap_s", max_gap_s).ndim != 0:
+        if isinstance(max_gap_s, bool) or not isinstance(max_gap_s, Real | None):
             refuse("max_gap_s", "a number", max_gap_s)
         gap = None if max_gap_s is None else float(max_gap_s)
         streams = None if max_streams is None else as_integer("max_streams", max_streams)
-
-        def make(request: Request, reporter: Reporter) -> _native.BEVFormer:
-            return _native.BEVFormer(request, reporter, gap, streams)
-
+        make = partial(_native.BEVFormer, gap=gap, streams=streams)
         model = cls.__new__(cls)
         model._adopt(load(make, model_id, options, warm=True))
         return model
@@ -143,7 +143,7 @@ class BEVFormer(Model):
 
         Args:
             images: The six cameras, in any order and of any size: {name: image}, or a list of
-                CameraImage or of {"camera", "image" | "path" | "data"}.
+                CameraImage or of {"camera", "image" | "path" | "data"}. Text as "data" is base64.
             calibration: {"cameras": {name: {"intrinsics", "T_ref_from_camera"}}} or {"preset"},
                 with "frame_id", "T_ref_from_lidar" and "scale_intrinsics" if need be.
             stream: {"id", "reset", "timestamp_s", "T_world_from_ego"}. Without it, the frame is

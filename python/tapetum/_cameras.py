@@ -1,5 +1,6 @@
 """A frame of six cameras, as the JSON and images that the extension takes."""
 
+import base64
 import json
 import math
 import os
@@ -52,7 +53,9 @@ def as_request(
     def take(where: str, given: Any) -> Any:
         if isinstance(given, CameraImage):
             given = vars(given)
-        entry = dict(given) if isinstance(given, Mapping) else {"data": given}
+        entry = dict(given) if isinstance(given, Mapping) else {"image": given}
+        if isinstance(entry.get("data"), str):
+            entry["data"] = _from_base64(f"{where}['data']", entry["data"])
         for key in ("image", "path", "data"):
             if entry.get(key) is not None:
                 with naming(where):
@@ -69,6 +72,14 @@ def as_request(
         refuse("images", "a list of cameras, or a dict from each one's name to its image", images)
     request = {"images": entries} | {name: _plain(name, fields[name]) for name in fields}
     return json.dumps(request), taken
+
+
+def _from_base64(where: str, text: str) -> bytes:
+    """As the body of POST /predict has it, perhaps in lines or as a data: URL."""
+    try:
+        return base64.b64decode("".join(text.rpartition(";base64,")[2].split()), validate=True)
+    except ValueError:
+        raise InputError(f"{where} is not base64; give a file's name as 'path'") from None
 
 
 def _plain(where: str, value: Any, depth: int = 0) -> Any:

@@ -33,7 +33,7 @@ class Model:
 
 class BEVFormer(Model):
     def __init__(
-        self, request: Request, reporter: Reporter, gap: float | None, streams: int | None, /
+        self, request: Request, reporter: Reporter, /, gap: float | None, streams: int | None
     ) -> None: ...
 
 class Surroundings:
@@ -138,7 +138,6 @@ def lend_cluster(
 def generate(
     sam: Sam, image: Image, features: Features | None, parameters: str, decode_ms: float, /
 ) -> Segmentation: ...
-
 def check_prompts(prompts: Sequence[Prompt], image: Image, /) -> None: ...
 def embed(sam: Sam, image: Image, /) -> Features: ...
 def segment(

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "base/environment.h"
 #include "base/text.h"
@@ -71,7 +73,7 @@ std::vector<Destination> plan_surround_outputs(const SurroundArguments& argument
 
 std::string summarise_surround(const std::string& source, const bevformer::Detections& result) {
   constexpr size_t kMostRows = 10;
-  const auto& [model, frame, fresh, objects, logits, codes, timing] = result;
+  const auto& [model, frame, fresh, objects, logits, codes, timing, warnings] = result;
   std::string text =
       fmt::format("{}: {} boxes in {}, {}; {:.0f} ms with {}, {}\n", printable(source),
                   objects.size(), bevformer::frame_id(frame), fresh ? "fresh" : "with history",
@@ -127,12 +129,11 @@ class SurroundCommand {
       return false;
     }
     bevformer::Detector& detector = model();
-    std::vector<std::string> doubts = calibration_warnings(frame, detector.networks().config());
-    if (has_company && !frame.stream) {
-      doubts.emplace_back("it has no `stream` with the vehicle's pose, so it gets no history");
+    for (const std::string& doubt : calibration_warnings(frame, detector.networks().config())) {
+      warn_once(source, doubt);
     }
-    for (const std::string& doubt : doubts) {
-      if (warned_.insert(doubt).second) console_.warn(quote(source) + ": " + doubt);
+    if (has_company && !frame.stream) {
+      warn_once(source, "it has no `stream` with the vehicle's pose, so it gets no history");
     }
     console_.status("Looking round " + printable(source));
     bevformer::Detections result;
@@ -142,8 +143,33 @@ class SurroundCommand {
       console_.error(quote(source) + ": " + error.what());
       return false;
     }
+    if (result.frame.stream) follow_stream(source, *result.frame.stream, result.fresh);
     deliver(source, result);
     return true;
+  }
+
+  void warn_once(const std::string& source, const std::string& doubt) {
+    if (warned_.insert(doubt).second) console_.warn(quote(source) + ": " + doubt);
+  }
+
+  /// Says why a stream lost its history unasked. A shell puts frame10 before frame2, and nuScenes
+  /// counts microseconds; either would only make the boxes worse.
+  void follow_stream(const std::string& source, const bevformer::StreamStep& step, bool fresh) {
+    const auto [last, is_new] = last_times_.try_emplace(step.id);
+    const std::optional<double> then = std::exchange(last->second, step.timestamp_s);
+    if (is_new || step.reset || !fresh) return;
+    const double gap = step.timestamp_s && then ? *step.timestamp_s - *then : 0;
+    std::string cause =
+        fmt::format("only {} streams keep one; see BEVFORMER_MAX_STREAMS", limits_.max_streams);
+    if (gap < 0) {
+      cause = "it is earlier than its stream's last frame; samples run in the order given";
+    } else if (gap > limits_.max_gap_s) {
+      cause = fmt::format(
+          "it is more than {:g} s (BEVFORMER_MAX_GAP_S) after its stream's last frame; "
+          "timestamp_s is in seconds",
+          limits_.max_gap_s);
+    }
+    warn_once(source, "it starts a fresh history, because " + cause);
   }
 
   bevformer::Detector& model() {
@@ -185,6 +211,8 @@ class SurroundCommand {
   std::vector<Destination> destinations_;
   std::optional<bevformer::Detector> detector_;
   std::set<std::string> warned_;
+  /// By stream.
+  std::map<std::string, std::optional<double>> last_times_;
 };
 
 }  // namespace

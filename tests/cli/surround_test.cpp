@@ -25,6 +25,18 @@ TEST_F(SurroundCommand, AFolderGetsBoxesAndPicturesDespiteABadSample) {
   EXPECT_EQ(read_image(folder / "bev/frame0.png").size(), (Size{3300, 900}));
 }
 
+TEST_F(SurroundCommand, SaysWhyAStreamLostItsHistory) {
+  const auto warnings = [&](const std::string& one, const std::string& other) {
+    const Outcome outcome = run_command({"surround", one, other, "-m", model});
+    EXPECT_EQ(outcome.code, 0) << outcome.err;
+    return outcome.err;
+  };
+  const std::string late = write_sample(folder, 10);
+  EXPECT_THAT(warnings(first, second), testing::Not(testing::HasSubstr("fresh history")));
+  EXPECT_THAT(warnings(first, late), testing::HasSubstr("more than 2 s"));
+  EXPECT_THAT(warnings(late, second), testing::HasSubstr("earlier than"));
+}
+
 TEST_F(SurroundCommand, ChecksBeforeItLoadsTheModel) {
   const auto with = [&](Arguments flags) {
     flags.insert(flags.begin(), {"surround", first, "-m", folder / "absent"});

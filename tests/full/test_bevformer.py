@@ -10,9 +10,10 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from bevformer import drives, weights
+from bevformer import drives, network, weights
 from bevformer.pipeline import CAMERAS, Stream, project_pillars, projections
 from torchvision.ops import deform_conv2d
+from torchvision.transforms.functional import rotate
 
 CONFIG = weights.MINIATURE
 SIZES = [(240, 135), (480, 270), (333, 217), (97, 61), (241, 135), (640, 100)]
@@ -37,6 +38,12 @@ def surround(tapetum):
         return list(map(json.loads, tapetum("surround", *manifests, *flags).stdout.splitlines()))
 
     return run
+
+
+@pytest.fixture
+def step(build_dir, tmp_path):
+    tool = build_dir / "src/models/bevformer/bevformer_step"
+    return lambda *words: subprocess.run([tool, *words], cwd=tmp_path, check=True)
 
 
 def assert_like_pytorch(results, manifests):
@@ -66,11 +73,10 @@ def test_a_drive_agrees_with_pytorch(surround, model, tmp_path, layout, scale_in
 @pytest.mark.parametrize(
     "size", [(1920, 1080), (3200, 1800), (1280, 720), (2881, 1861), (1601, 899), (37, 1), (1, 1)]
 )
-def test_resizing_is_opencvs_bit_for_bit(build_dir, tmp_path, size):
+def test_resizing_is_opencvs_bit_for_bit(step, tmp_path, size):
     pixels = np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8)
     cv2.imwrite(tmp_path / "in.bmp", pixels)
-    tool = build_dir / "src/models/bevformer/resize_as_opencv"
-    subprocess.run([tool, "in.bmp", "1600", "900", "out.png"], cwd=tmp_path, check=True)
+    step("resize", "in.bmp", "out.png")
     assert np.array_equal(cv2.imread(tmp_path / "out.png"), cv2.resize(pixels, (1600, 900)))
 
 
@@ -114,6 +120,43 @@ def test_deformable_convolution_is_torchvisions(tapetum, tmp_path):
     tapetum("run", "g.onnx", "--input-data", "in.npz", "-o", "out.npz", cwd=tmp_path)
     expected = deform_conv2d(x, offsets, weight, stride=2, padding=1, mask=mask)
     np.testing.assert_allclose(np.load(tmp_path / "out.npz")["y"], expected, rtol=0, atol=1e-5)
+
+
+def test_history_turns_as_torchvision_rotates(step, tmp_path):
+    degrees = [0, 0.4, 6.72, 33.3, 90, 180, 271.1, 352.87, 359.9]
+    np.save(tmp_path / "in.npy", np.radians(degrees))
+    step("turn", "in.npy", "out.npz")
+    tables = np.load(tmp_path / "out.npz")
+    # In double precision, or torchvision's own rounding decides the cells that are nearly ties.
+    numbered = torch.arange(1, 150 * 150 + 1, dtype=torch.float64).view(1, 150, 150)
+    for index, angle in enumerate(degrees):
+        ours = (tables[f"cells{index}"] + 1) * tables[f"kept{index}"][:, 0]
+        assert np.array_equal(ours, rotate(numbered, angle, center=[100, 100]).flatten()), angle
+
+
+@pytest.mark.parametrize(("points", "anchor_count"), [(4, 1), (8, 4)])
+def test_deformable_attention_samples_as_pytorch_does(step, tmp_path, points, anchor_count):
+    torch.manual_seed(0)
+    queries, views, heads, height, width = 301, 3, 8, 23, 40
+    maps = torch.randn(6, height, width, 256)
+    offsets = 3 * torch.randn(queries, heads, points, 2)
+    logits = torch.randn(queries, heads, points)
+    anchors = 1.4 * torch.rand(queries, views, anchor_count, 2) - 0.2
+    sources = torch.randint(-4, 6, (queries, views), dtype=torch.int32).clamp(min=-1)
+    np.savez(tmp_path / "in.npz", maps, offsets.flatten(1), logits.flatten(1), anchors, sources)
+    step("attend", "in.npz", "out.npz")
+
+    total = torch.zeros(queries, 256)
+    for view in range(views):
+        places = anchors[:, view].repeat(1, points // anchor_count, 1)[:, None]
+        places = places + offsets / torch.tensor([width, height])
+        for camera, values in enumerate(maps):
+            sees = sources[:, view] == camera
+            total[sees] += network.sample(values, places[sees], logits[sees])
+    counts = (sources >= 0).sum(1, keepdim=True)
+    assert counts.unique().tolist() == [0, 1, 2, 3]
+    expected = total / counts.clamp(min=1)
+    np.testing.assert_allclose(np.load(tmp_path / "out.npz")["seen"], expected, rtol=0, atol=2e-5)
 
 
 def test_inspect_counts_the_cells_of_real_rigs(tapetum, shared_data, tmp_path):

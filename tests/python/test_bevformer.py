@@ -1,5 +1,6 @@
 """BEVFormer's Python class, on a miniature and the shipped sample."""
 
+import base64
 import io
 import json
 import pickle
@@ -59,6 +60,9 @@ def test_every_kind_of_image_gives_the_same_boxes(model):
     listed = [CameraImage(name, images[name]) for name in sorted(images)]
     stream = {"id": np.int64(7), "T_world_from_ego": np.eye(4, dtype=np.float32)}
     assert np.array_equal(model(listed, calibration, stream).boxes, expected)
+    for entry in sample["images"]:
+        entry["data"] = base64.b64encode(Path(entry.pop("path")).read_bytes()).decode()
+    assert np.array_equal(model(sample["images"], calibration).boxes, expected)
 
 
 def test_a_slow_frame_is_not_overtaken(model):
@@ -87,6 +91,7 @@ def test_a_slow_frame_is_not_overtaken(model):
     [
         ({"images": "front.jpg"}, "images must be a list"),
         ({"images": {"CAM_FRONT": b""}}, "CAM_FRONT"),
+        ({"images": {"CAM_FRONT": {"data": "front.jpg"}}}, "not base64"),
         ({"calibration": None}, "CAM_FRONT has no intrinsics"),
         ({"stream": {"T_world_from_ego": np.full((4, 4), np.nan)}}, "T_world_from_ego holds nan"),
         ({"stream": {"T_world_from_ego": np.zeros((4, 4))}}, "singular"),

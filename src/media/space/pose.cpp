@@ -4,6 +4,7 @@
 #include <cmath>
 #include <initializer_list>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -185,6 +186,12 @@ Pose parse_pose(const Json& json, std::string_view what) {
   }
   if (json.is_object() && has_just(json, {"x", "y", "z", "roll", "pitch", "yaw"})) {
     const auto number = [&](const char* key) { return finite_number(json[key], member(key)); };
+    // Yaw is left alone, because odometry may count whole turns.
+    for (const char* tilt : {"roll", "pitch"}) {
+      if (std::abs(number(tilt)) > 2 * std::numbers::pi + kRigidTolerance) {
+        fail<InputError>("{} is {:g}; angles must be in radians", member(tilt), number(tilt));
+      }
+    }
     return Pose::from_angles({number("x"), number("y"), number("z")}, number("roll"),
                              number("pitch"), number("yaw"));
   }

@@ -4,8 +4,8 @@ set_source_files_properties(pixels.cpp PROPERTIES
                             COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-ffp-contract=off")
 
 if(TAPETUM_TESTS)
-  add_executable(resize_as_opencv EXCLUDE_FROM_ALL
-                 ${PROJECT_SOURCE_DIR}/tests/tools/resize_as_opencv.cpp)
-  target_link_libraries(resize_as_opencv PRIVATE tapetum_bevformer)
-  add_dependencies(tests resize_as_opencv)
+  add_executable(bevformer_step EXCLUDE_FROM_ALL
+                 ${PROJECT_SOURCE_DIR}/tests/tools/bevformer_step.cpp)
+  target_link_libraries(bevformer_step PRIVATE tapetum_bevformer)
+  add_dependencies(tests bevformer_step)
 endif()

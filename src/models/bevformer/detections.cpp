@@ -73,7 +73,7 @@ Json class_names() {
 }
 
 Json to_json(const Detections& detections) {
-  const auto& [model, frame, fresh, objects, logits, codes, timing] = detections;
+  const auto& [model, frame, fresh, objects, logits, codes, timing, warnings] = detections;
   Json boxes = Json::array();
   std::vector<double> angles;
   std::vector<int64_t> queries;
@@ -105,7 +105,8 @@ Json to_json(const Detections& detections) {
                  {"stream",
                   {{"id", frame.stream ? Json(frame.stream->id) : Json()},
                    {"fresh", fresh},
-                   {"use_prev_bev", fresh ? 0 : 1}}}}},
+                   {"use_prev_bev", fresh ? 0 : 1}}},
+                 {"warnings", warnings}}},
                {"timing_ms",
                 {{"preprocess", ms(timing.preprocess)},
                  {"device", ms(timing.device)},

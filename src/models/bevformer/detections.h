@@ -41,6 +41,8 @@ struct Detections {
   Tensor logits;
   Tensor codes;
   FrameTiming timing;
+  /// What looks wrong with the calibration.
+  std::vector<std::string> warnings;
 };
 
 /// Throws InferenceError if a number is not finite.

@@ -13,6 +13,7 @@
 #include "models/bevformer/family.h"
 #include "models/bevformer/network/graphs.h"
 #include "models/bevformer/pixels.h"
+#include "models/bevformer/review.h"
 
 namespace tapetum::bevformer {
 namespace {
@@ -78,6 +79,7 @@ std::shared_ptr<Detector::Ticket> Detector::arrive() {
 void Detector::submit(Ticket& ticket, Frame frame) {
   if (frame.stream) ticket.stream = frame.stream->id;
   ticket.result = {networks_->identity(), std::move(frame)};
+  ticket.result.warnings = calibration_warnings(ticket.result.frame, networks_->config());
   ticket.submitted = true;
 }
 

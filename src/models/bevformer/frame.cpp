@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 constexpr size_t kLongestStreamId = 256;
 /// Far past any vehicle's, and far from overflowing the network.
 constexpr double kLargestDynamics = 1e6;
+/// In metres: past any map's coordinates.
+constexpr double kFarthestPlace = 1e9;
 constexpr uint64_t kMostManifestBytes = 1 << 20;
 
 /// Takes an entry's image out, under whichever name it has, and leaves an object.
@@ -63,6 +65,10 @@ StreamStep parse_stream(Json stream) {
   }
   if (stream.contains("T_world_from_ego")) {
     step.world_from_ego = parse_pose(stream["T_world_from_ego"], "stream.T_world_from_ego");
+    const auto [x, y, z] = step.world_from_ego.translation;
+    if (!(std::hypot(x, y, z) <= kFarthestPlace)) {
+      fail<InputError>("stream.T_world_from_ego is too far from the origin; its unit is the metre");
+    }
   }
   return step;
 }

@@ -1,6 +1,6 @@
 #include "cli/recordings/recordings.h"
 
-#include "cli/run_command.h"
+#include "cli/command.h"
 
 namespace tapetum::test {
 namespace {

@@ -51,6 +51,7 @@ TEST(Pose, NamesWhatIsWrong) {
       {"[null,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1]", "not a finite number"},
       {"[[1,0,0],[0,1,0],[0,0,1]]", "4×4 matrix"},
       {R"({"translation":[1,2,3],"rotation_wxyz":[0,0,0,0]})", "length 1"},
+      {R"({"x":0,"y":0,"z":0,"roll":-90,"pitch":0,"yaw":-90})", "in radians"},
       {R"({"translation":[1,2,3],"rotation":[1,0,0,0]})", "rotation_wxyz"}};
   for (const auto& one : cases) {
     EXPECT_THAT([&] { pose_of(one.first); }, ThrowsMessage<InputError>(HasSubstr(one.second)));

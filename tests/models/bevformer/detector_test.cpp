@@ -191,7 +191,9 @@ TEST_F(Surround, AllCamerasMaySeeTheSameCells) {
   const Frame frame = frame_from(request);
   const Config config;
   EXPECT_EQ(find_visibility(frame.rig.network_projections(config), config).cameras.dim(1), 6);
-  EXPECT_EQ(detector()->detect(frame).objects.size(), 100);
+  const Detections found = detector()->detect(frame);
+  EXPECT_EQ(found.objects.size(), 100);
+  EXPECT_EQ(to_json(found)["meta"]["warnings"].size(), 5) << "five cameras look the wrong way";
 }
 
 TEST_F(Surround, AnswersAServerInJsonAndInArrays) {
@@ -236,6 +238,7 @@ TEST(SurroundFrame, NamesWhatIsWrong) {
       {camera + "/distortion", 1, "unknown field 'distortion'"},
       {"/calibration/frame_id", "map", "frame_id must be one of"},
       {"/stream/T_world_from_ego/0/3", INFINITY, "stream.T_world_from_ego holds NaN or infinity"},
+      {"/stream/T_world_from_ego/0/3", 1e300, "too far"},
       {"/ego/accel", Json{1, 2}, "ego.accel must be a list of 3"},
       {"/max_num", 9001, "max_num must be"},
       {"/score_threshold", -0.1, "score_threshold must be"}};
