@@ -40,7 +40,8 @@ class Model:
             graphs: An ONNX file for each role, in place of the model's own networks.
             offline: Use only what has been downloaded.
             precision: "auto" (or "fast"), "fp32" (or "accurate"), "bf16", "int8" or "fp16".
-            device: "cpu". The default is TAPETUM_DEVICE, if that is set.
+            device: "cpu", "gpu", "npu", "tenstorrent" or an opened TT-NN device. The default is
+                TAPETUM_DEVICE, or else "cpu".
             ep: The execution provider; `tapetum sys` lists them.
             device_options: The provider's own options, such as {"use_tf32": 1}.
             threads: The default is one for each available CPU.

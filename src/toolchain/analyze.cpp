@@ -86,17 +86,33 @@ std::vector<Network> networks_of_file(const ModelOptions& options) {
   return {std::move(network)};
 }
 
+std::vector<Network> networks_as_loaded(const Model& model) {
+  std::vector<Network> networks;
+  for (const Component& component : model.components()) {
+    Network& network = networks.emplace_back(Network{component.role, model.identity().name});
+    network.graph = component.session.record().graph;
+    network.file.nodes = list_nodes(*network.graph);
+    network.sample_inputs = component.sample_inputs;
+  }
+  return networks;
+}
+
 /// The verdicts are for the graphs as the model fits them to its task, where they load at all.
 std::vector<Network> networks_of_model(const ModelOptions& options) {
+  if (options.random_weights && options.graphs.empty()) {
+    return networks_as_loaded(*load_model(options));
+  }
   ModelSource source = open_model(options);
   const ModelFamily family = family_of(source);
+  // Graphs that are used just as they were published have no portable form.
+  if (!source.has_graphs() || !family.published_as.empty()) {
+    return networks_as_loaded(*family.load(source));
+  }
   const std::vector<PortableNetwork> parts = family.portable_networks(source);
   std::vector<Network> networks;
   bool loadable = true;
   for (const PortableNetwork& part : parts) {
-    Network& network = networks.emplace_back(Network{part.role, source.repository().name()});
-    if (!source.has_graphs()) continue;
-    network.path = part.sources().front();
+    Network& network = networks.emplace_back(Network{part.role, part.sources().front()});
     network.file = OnnxFile(network.path).summary();
     loadable = loadable && network.file.unsupported_operators.empty();
   }
@@ -106,9 +122,7 @@ std::vector<Network> networks_of_model(const ModelOptions& options) {
   }
   const std::vector<Component> components = family.load(source)->components();
   for (size_t i = 0; i < networks.size(); ++i) {
-    const auto graph = [&] { return components.at(i).session.record().graph; };
-    if (!source.has_graphs()) networks[i].file.nodes = list_nodes(graph());
-    load_graph(networks[i], graph);
+    load_graph(networks[i], [&] { return components.at(i).session.record().graph; });
     networks[i].sample_inputs = components.at(i).sample_inputs;
   }
   return networks;

@@ -5,6 +5,7 @@ nothing. It still wants a kernel compiler, so it gets one that writes an empty k
 and its cache live in a folder of their own, where no run on a real card will look.
 """
 
+import hashlib
 import os
 import struct
 import sys
@@ -75,12 +76,15 @@ def install(folder: Path) -> None:
     assert "ttnn" not in sys.modules, "ttnn has already read its settings"
     found = find_spec("ttnn")
     assert found is not None and found.origin is not None
-    package, root = Path(found.origin).parent, folder / "root"
+    package = Path(found.origin).parent
+    # Its links and kernels belong to one installation of TT-NN.
+    folder /= hashlib.sha256(bytes(package)).hexdigest()[:12]
+    root = folder / "root"
     compiler = root / "runtime/sfpi/compiler/bin/riscv-tt-elf-g++"
     compiler.parent.mkdir(parents=True, exist_ok=True)
     for part in [*package.iterdir(), *(package / "runtime").iterdir()]:
         link = root / part.relative_to(package)
-        if not link.exists():
+        if not os.path.lexists(link):
             link.symlink_to(part)
     compiler.write_text(COMPILER.format(kernel="".join(f"\\{b:o}" for b in empty_kernel())))
     compiler.chmod(0o755)

@@ -2,17 +2,24 @@
 
 import json
 import os
-import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest import mock
+from weakref import WeakSet
 
 import numpy as np
 
-from tapetum import _tenstorrent
+from tapetum import _native, _tenstorrent
+from tapetum._tenstorrent.stage import Stage
 
 LEAST_PCC = 0.99
-COMMAND = Path(__file__).resolve().parents[2] / "build/tapetum"
+TRANSFERS = {
+    "Tensor::cpu",
+    "Tensor::to_device",
+    "tt::tt_metal::copy_to_device",
+    "tt::tt_metal::copy_to_host",
+}
 
 
 class StandIn(_tenstorrent.Driver):
@@ -47,6 +54,9 @@ def on_goldens(trace=True):
 class Watched:
     """Real TT-NN, which remembers the device that it opened."""
 
+    def __init__(self):
+        self.traceable, self.traceable_count = WeakSet(), 0
+
     def __getattr__(self, name):
         import ttnn
 
@@ -62,17 +72,47 @@ class Watched:
 
     @contextmanager
     def compiling_nothing(self):
-        """What a trace asks of its calls. The mock itself crashes on traces."""
+        before = self.device.num_program_cache_entries()
+        yield
+        assert self.device.num_program_cache_entries() == before
+
+    @contextmanager
+    def as_in_a_trace(self):
+        """The mock crashes on traces, so this refuses what they do: new programs and transfers."""
+        # Its Python wrapper would also print every argument.
+        from ttnn._ttnn import graph
+
         self.device.set_program_cache_misses_allowed(False)
+        graph.begin_graph_capture(graph.RunMode.NORMAL)
         try:
             yield
         finally:
+            events = graph.end_graph_capture()
             self.device.set_program_cache_misses_allowed(True)
+        calls = [e["params"]["name"] for e in events if e["node_type"] == "function_start"]
+        transfers = [calls[i : i + 4] for i, name in enumerate(calls) if name in TRANSFERS]
+        assert not transfers, f"a plan needs the host {len(transfers)} times, as in {transfers[0]}"
 
 
+@contextmanager
 def on_the_mock():
-    """The device "tenstorrent" is real TT-NN's mock p150, which checks calls and returns zeros."""
-    return using(Watched(), trace=False)
+    """The device "tenstorrent" is real TT-NN's mock p150, which checks calls and returns zeros.
+
+    A plan's second run, which a card would capture, is held to a trace's rules.
+    """
+    library, issue = Watched(), Stage.issue
+
+    def issue_watched(stage):
+        if not stage.has_run or stage in library.traceable:
+            return issue(stage)
+        with library.as_in_a_trace():
+            outputs = issue(stage)
+        library.traceable.add(stage)
+        library.traceable_count += 1
+        return outputs
+
+    with mock.patch.object(Stage, "issue", issue_watched), using(library, trace=False):
+        yield library
 
 
 def pcc(actual, expected):
@@ -81,12 +121,16 @@ def pcc(actual, expected):
     return np.corrcoef(np.ravel(actual), np.ravel(expected))[0, 1]
 
 
+def report_of(command, model, *flags):
+    """Runs in this process, whose driver may be a stand-in."""
+    with TemporaryDirectory() as folder:
+        report = Path(folder) / "report.json"
+        words = [command, "-m", model, "--device", "tenstorrent", *flags, "--quiet", "-o", report]
+        code = _native.run_command([*map(str, words)], None)
+        assert report.exists(), f"it left no report, and exit code {code}"
+        return json.loads(report.read_text())
+
+
 def analyze(model, *flags):
-    command = [COMMAND, "analyze", "-m", model, "--device", "tenstorrent", "--json", *flags]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
-    (result,) = json.loads(done.stdout)["results"]
+    (result,) = report_of("analyze", model, *flags)["results"]
     return result
-
-
-def flops_on_card(model, *flags):
-    return analyze(model, *flags)["flops_on_device"]

@@ -1,5 +1,6 @@
 """Opening, sharing and closing a card; traces; and what happens where there is none."""
 
+import shutil
 import threading
 import warnings
 
@@ -7,8 +8,19 @@ import numpy as np
 import pytest
 from modes import on_goldens
 
-import tapetum
-from tapetum import InferenceError, InputError, ModelError, Sam, TapetumWarning
+from tapetum import (
+    BEVFormer,
+    InferenceError,
+    InputError,
+    ModelError,
+    PTv3,
+    Sam,
+    Sam3,
+    TapetumWarning,
+)
+from tapetum._tenstorrent import driver
+from tapetum._tenstorrent.card import Card
+from tapetum._tenstorrent.stage import Form, Stage
 
 CLICK = {"points": [[20, 15]], "return_logits": True}
 
@@ -27,6 +39,36 @@ def test_the_mock_never_stands_in_for_a_card(load):
         load(device="tenstorrent")
     with pytest.warns(TapetumWarning, match="no Tenstorrent card"):
         assert load(device_id=0).info["device"] == "cpu"
+
+
+def test_a_missing_card_is_an_error(load, monkeypatch, tmp_path):
+    monkeypatch.delenv(driver.MOCK_VARIABLE)
+    monkeypatch.setattr(driver, "DEVICE_FILES", tmp_path)
+    with pytest.raises(InputError, match=r"there is no card in .* tt-kmd"):
+        load(device="tenstorrent")
+
+
+@pytest.mark.parametrize("layout", ["TILE_LAYOUT", "ROW_MAJOR_LAYOUT"])
+def test_values_pass_through_real_tensors_as_the_goldens_suppose(layout, p150, golden):
+    """The mock reads zeros back, so the host's half of each transfer is checked apart."""
+    values = np.random.default_rng(0).normal(size=(2, 37, 45)).astype(np.float32)
+    for dtype in ("bfloat16", "float32"):
+        form = Form(values.shape, dtype, layout)
+        real = Card(p150, None, None, False)._download(form.fill(p150, values))
+        assert np.array_equal(real, form.fill(golden, values).to_numpy())
+    indices = np.arange(1 << 24, (1 << 24) + 70, dtype=np.uint32).reshape(2, 35)
+    assert np.array_equal(Form((2, 35), "uint32", layout).fill(p150, indices).to_numpy(), indices)
+
+
+def test_the_mock_notices_what_a_trace_would_refuse(p150):
+    device = p150.open_device(device_id=0)
+    with pytest.raises(AssertionError, match="needs the host"), p150.as_in_a_trace():
+        p150.zeros([4, 4], device=device)
+    ones = p150.ones([32, 32], layout=p150.TILE_LAYOUT, device=device)
+    with pytest.raises(RuntimeError, match="cache miss"), p150.as_in_a_trace():
+        p150.relu(ones)
+    del ones
+    p150.close_device(device)
 
 
 def test_a_card_option_chooses_the_card(load, p150):
@@ -59,9 +101,22 @@ def test_an_opened_device_stays_open(load, p150):
     p150.close_device(device)
 
 
-def test_weights_are_found_before_the_card_is_claimed(golden, tmp_path):
-    with pytest.raises(ModelError):
-        Sam.from_pretrained(tmp_path, device="tenstorrent")
+@pytest.mark.parametrize(
+    ("kind", "name", "last"),
+    [
+        (Sam, "miniature", "model.safetensors"),
+        (Sam3, "sam3", "model.safetensors"),
+        (BEVFormer, "bevformer", "model.safetensors"),
+        (PTv3, "ptv3", "ptv3_det3d_head.onnx"),
+    ],
+)
+def test_weights_are_found_before_the_card_is_claimed(
+    kind, name, last, miniatures, golden, tmp_path
+):
+    model = shutil.copytree(miniatures / name, tmp_path / name)
+    (model / last).write_bytes((model / last).read_bytes()[:100])
+    with pytest.raises(ModelError, match=last):
+        kind.from_pretrained(model, device="tenstorrent")
     assert golden.counts["opened"] == 0
 
 
@@ -149,4 +204,4 @@ def test_a_failed_call_names_its_node(load, golden):
 
 def test_a_plan_of_another_version_is_refused(golden):
     with pytest.raises(ModelError, match="version 1, not 2"):
-        tapetum._tenstorrent.stage.Stage(golden, golden, '{"version": 2}', [])
+        Stage(golden, golden, '{"version": 2}', [])

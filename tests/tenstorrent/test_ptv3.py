@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from modes import LEAST_PCC, flops_on_card, on_goldens, on_the_mock, pcc
+from full_size import FullSizeChecks
+from modes import LEAST_PCC, on_goldens, on_the_mock, pcc
 from ptv3.network import TINY, Config, Networks
 from ptv3.package import export_package, made_up_scan
 
@@ -45,24 +46,29 @@ def expect_agreement(actual, expected, record):
     assert record("PCC of their heights and sizes", pcc(*sizes)) >= LEAST_PCC
 
 
-@pytest.mark.parametrize("precision", ["fast", "accurate"])
+@pytest.mark.parametrize("precision", ["fast", pytest.param("accurate", marks=pytest.mark.slow)])
 def test_a_tiny_export(tiny, points, precision, monkeypatch, record):
-    monkeypatch.setenv("PTV3_BUCKETS", "4k")
+    monkeypatch.setenv("PTV3_BUCKETS", "9k")
     with on_goldens():
         actual = label(tiny, points, device="tenstorrent", precision=precision)
     expect_agreement(actual, label(tiny, points, device="cpu", precision="fp32"), record)
-    with on_the_mock():
-        label(tiny, points, device="tenstorrent", precision=precision)
+    with (
+        on_the_mock() as p150,
+        PTv3.from_pretrained(tiny, device="tenstorrent", precision=precision, **COLD) as model,
+    ):
+        for _ in range(2):
+            model(points, min_voxels=0)
+    assert p150.traceable_count >= 3
 
 
 def test_results_do_not_depend_on_the_bucket(tiny, points, monkeypatch):
     results, uploads = [], []
-    for buckets in ("4k", "9k"):
+    for buckets in ("9k", "20k"):
         monkeypatch.setenv("PTV3_BUCKETS", buckets)
         with on_goldens() as golden:
             results.append(label(tiny, points, device="tenstorrent"))
         uploads.append(golden.counts["uploaded"])
-    assert uploads[1] > 1.5 * uploads[0]
+    assert 1.5 * uploads[0] < uploads[1] < 3 * uploads[0]
     assert np.array_equal(results[0].scores, results[1].scores)
     assert np.array_equal(results[0].detections.boxes, results[1].detections.boxes)
 
@@ -85,8 +91,11 @@ def test_a_bad_list_of_buckets_is_refused(tiny, golden, monkeypatch, buckets):
     assert golden.counts["opened"] == 0
 
 
-@pytest.mark.slow
-class TestFullSize:
+class TestPtv3AtFullSize(FullSizeChecks):
+    @pytest.fixture
+    def made_up(self):
+        return "AutowareFoundation/ptv3", "--random-weights"
+
     @pytest.fixture(scope="class")
     def model(self, tmp_path_factory):
         return export_package(Networks(Config()), tmp_path_factory.mktemp("ptv3"))
@@ -99,9 +108,6 @@ class TestFullSize:
             p150.compiling_nothing(),
         ):
             loaded(made_up_scan(Config().grid, 60_000), min_voxels=0)
-
-    def test_its_flops_are_on_the_card(self, model, record):
-        assert record("FLOPs on the card", flops_on_card(model)) >= 0.95
 
     def test_a_scan_agrees(self, model, record):
         cloud = SCAN if SCAN.exists() else made_up_scan(Config().grid, 40_000)

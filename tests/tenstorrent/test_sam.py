@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from modes import LEAST_PCC, flops_on_card, on_goldens, on_the_mock, pcc
+from full_size import FullSizeChecks
+from modes import LEAST_PCC, on_goldens, on_the_mock, pcc
 
 from tapetum import Sam
 
@@ -46,28 +47,24 @@ def test_a_miniature(miniatures, precision):
             ask_everything(sam)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("model", ["facebook/sam2.1-hiera-tiny", "facebook/sam-vit-base"])
-class TestFullSize:
-    @pytest.mark.parametrize("precision", ["fast", "accurate"])
-    def test_the_mock_accepts_it(self, model, precision, p150):
-        with Sam.from_pretrained(model, device="tenstorrent", precision=precision) as sam:
+class RealWeightsChecks(FullSizeChecks):
+    model: str
+
+    def test_the_mock_accepts_every_prompt(self, p150):
+        with Sam.from_pretrained(self.model, device="tenstorrent") as sam:
             ask_everything(sam)
             with p150.compiling_nothing():
                 ask_everything(sam)
 
-    def test_its_flops_are_on_the_card(self, model, record):
-        assert record("FLOPs on the card", flops_on_card(model)) >= 0.95
-
-    def test_masks_agree(self, model, record):
+    def test_masks_agree(self, record):
         def answers(sam):
             views = {name: sam.embed(EXAMPLES / name) for name in PROMPTS}
             return [views[name](**p, return_logits=True) for name in PROMPTS for p in PROMPTS[name]]
 
         cold = {"warmup_variants": "none"}
-        expected = answers(Sam.from_pretrained(model, device="cpu", precision="fp32", **cold))
+        expected = answers(Sam.from_pretrained(self.model, device="cpu", precision="fp32", **cold))
         with on_goldens(trace=False):
-            actual = answers(Sam.from_pretrained(model, device="tenstorrent", **cold))
+            actual = answers(Sam.from_pretrained(self.model, device="tenstorrent", **cold))
         pairs = list(zip(actual, expected, strict=True))
         overlaps = np.concatenate(
             [(a.masks & e.masks).sum((1, 2)) / (a.masks | e.masks).sum((1, 2)) for a, e in pairs]
@@ -78,3 +75,11 @@ class TestFullSize:
         )
         record("least IoU", overlaps.min())
         assert record("mean IoU", overlaps.mean()) >= LEAST_IOU
+
+
+class TestSamAtFullSize(RealWeightsChecks):
+    model_type, model = "sam", "facebook/sam-vit-base"
+
+
+class TestSam2AtFullSize(RealWeightsChecks):
+    model_type, model = "sam2", "facebook/sam2.1-hiera-tiny"

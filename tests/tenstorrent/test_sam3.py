@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from full_size import FullSizeChecks
+from full_size import LEAST_SHARE, FullSizeChecks, flops_on_card
 from modes import LEAST_PCC, on_goldens, on_the_mock, pcc
 
 from tapetum import Sam3
@@ -15,7 +15,7 @@ def ask_everything(sam3):
     return found.scores, found.logits, view(points=[[20, 15]], return_logits=True).logits
 
 
-@pytest.mark.parametrize("precision", ["fast", "accurate"])
+@pytest.mark.parametrize("precision", ["fast", pytest.param("accurate", marks=pytest.mark.slow)])
 def test_a_miniature(miniatures, precision, record):
     model, on_card = miniatures / "sam3", {"device": "tenstorrent", "precision": precision}
     scores, masks, click = ask_everything(
@@ -33,5 +33,11 @@ def test_a_miniature(miniatures, precision, record):
             ask_everything(sam3)
 
 
-class TestFullSize(FullSizeChecks):
+def test_the_neck_decoder_and_mask_head_are_on_the_card_too(miniatures, golden):
+    shares = flops_on_card(miniatures / "sam3")
+    assert len(shares) == 6
+    assert min(shares.values()) >= LEAST_SHARE
+
+
+class TestSam3AtFullSize(FullSizeChecks):
     model_type = "sam3"

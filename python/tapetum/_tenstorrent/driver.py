@@ -31,7 +31,7 @@ class Driver:
         if find_spec("ttnn") is None:
             return (
                 "TT-NN is not installed: pip install 'tapetum[tenstorrent]', "
-                "with Python 3.12 on x86-64 Linux"
+                "with Python 3.10 or 3.12 on x86-64 Linux"
             )
         if os.environ.get(MOCK_VARIABLE):
             return f"{MOCK_VARIABLE} names a mock card, which computes nothing; unset it"

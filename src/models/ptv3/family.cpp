@@ -102,6 +102,8 @@ PTv3 load_package(ModelSource& source) {
                      graph_name(kEncoder));
   }
   const Package package = read_package(source);
+  // Compiling the encoder claims the device, which a head that cannot be had should not cost.
+  if (!source.options().random_weights) fetch_package(source);
   return {package, {repository.name(), repository.commit()}, source.options(), [&](Role role) {
             if (source.options().random_weights)
               return std::pair(made_up_network(role, package), graph_name(role));

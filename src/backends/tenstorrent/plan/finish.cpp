@@ -85,8 +85,28 @@ bool wants_all_of_l1(const Call& call) {
   return call.function == "conv2d" || call.function == "max_pool2d";
 }
 
+/// These may first rearrange their whole operand, in the memory that their result is to have.
+bool is_reduction(const Call& call) {
+  const std::string& name = call.function;
+  return name == "sum" || name == "mean" || name == "max" || name == "min";
+}
+
+/// The slots that cannot be in L1, however small they are.
+std::vector<bool> slots_bound_to_dram(const Plan& plan) {
+  std::vector<bool> bound(plan.slots.size());
+  for (auto call = plan.calls.rbegin(); call != plan.calls.rend(); ++call) {
+    if (is_reduction(*call)) bound[call->result] = true;
+    if (bound[call->result] && is_view(*call, plan)) bound[call->operands()[0]] = true;
+    for (const auto& [name, argument] : call->keywords) {
+      if (name == "attn_mask") bound[argument.slots[0]] = true;
+    }
+  }
+  return bound;
+}
+
 void place_in_memory(Plan& plan) {
   const size_t count = plan.calls.size();
+  const std::vector<bool> in_dram = slots_bound_to_dram(plan);
   // A view keeps its source's memory.
   std::vector<size_t> last = last_reads(plan);
   for (auto call = plan.calls.rbegin(); call != plan.calls.rend(); ++call) {
@@ -106,8 +126,8 @@ void place_in_memory(Plan& plan) {
     const int64_t bytes = stored_bytes(form);
     const std::span<int64_t> life(&room[i], last[call.result] - i + 1);
     // A row lies whole in one core, so only tiles are sure to spread evenly.
-    const bool fits =
-        form.layout == Layout::kTiled && *std::min_element(life.begin(), life.end()) >= bytes;
+    const bool fits = form.layout == Layout::kTiled && !in_dram[call.result] &&
+                      *std::min_element(life.begin(), life.end()) >= bytes;
     for (int64_t& left : life) left -= fits ? bytes : 0;
     call.keywords.emplace_back("memory_config",
                                Argument::member(fits ? "L1_MEMORY_CONFIG" : "DRAM_MEMORY_CONFIG"));

@@ -78,8 +78,13 @@ Array lower_segments(Site& site) {
   };
   const Array members = site.table({kLongestSegment * capacity}, "members of segments",
                                    {{site.value.operand(1)}, {site.value.operand(0)}, make});
-  const Array rows = take_wide_rows(site.out, with_zero_rows(site.out, x), members);
-  return reduce(site.out, function, rows.reshaped({kLongestSegment, capacity, -1}), 0);
+  Array rows = take_wide_rows(site.out, with_zero_rows(site.out, x), members);
+  // By halves, since TT-NN's reduction would first pad each segment to a whole tile's height.
+  for (int64_t half = rows.dim(0) / 2; half >= capacity; half /= 2) {
+    rows = elementwise(site.out, function == "max" ? "maximum" : "minimum",
+                       {slice(site.out, rows, 0, 0, half), slice(site.out, rows, 0, half, half)});
+  }
+  return rows;
 }
 
 }  // namespace
