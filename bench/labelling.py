@@ -113,32 +113,41 @@ class Bench:
             (folder / f"{number}.txt").write_text(boxes)
         return folder
 
-    def annotate(self, folder: Path, *flags: str | Path) -> Command:
+    def annotate(self, folder: Path, boxes: Path, *flags: str | Path) -> Command:
         output = Path(tempfile.mkdtemp(dir=self.folder)) / "labels.json"
-        return self.tapetum("annotate", folder, "--boxes-from", folder, "-o", output, "-q", *flags)
+        return self.tapetum("annotate", folder, "--boxes-from", boxes, "-o", output, "-q", *flags)
 
     def throughput(self) -> None:
         count = self.options.photos
         folder = self.copies(count, (1200, 800))
         boxes = [f"--box={x},{y},{x + 600},{y + 400}" for x in (0, 600) for y in (0, 400)]
         segment = self.tapetum("segment", *sorted(folder.glob("*.jpg")), *boxes)
-        model, whole = [], []
+        steps = {"networks": ["forward"], "model": ["preprocess", "forward", "postprocess"]}
+        times: dict[str, list[float]] = {"networks": [], "model": [], "annotate": []}
         for _ in range(3 * self.options.rounds):
             timings = [json.loads(line)["timing_ms"] for line in run(segment).splitlines()]
-            model.append(sum(each["forward"] for each in timings) / count)
-            whole.append(1000 * run_json(self.annotate(folder))["seconds"] / count)
-            say(f"networks {model[-1]:.0f} ms, annotate {whole[-1]:.0f} ms")
-        share = min(model) / min(whole)
-        print(f"A photo: networks {min(model):.0f} ms, annotate {min(whole):.0f} ms; {share:.1%}")
+            for name, keys in steps.items():
+                times[name].append(sum(each[key] for each in timings for key in keys) / count)
+            report = run_json(self.annotate(folder, folder))
+            times["annotate"].append(1000 * report["seconds"] / count)
+            say(", ".join(f"{name} {each[-1]:.0f} ms" for name, each in times.items()))
+        whole = min(times["annotate"])
+        print(f"annotate: {whole:.0f} ms a photo")
+        for name in steps:
+            print(f"  {min(times[name]) / whole:.1%} of the rate of the {name} alone")
 
     def growth(self) -> None:
         """With a miniature model, whose own memory hides nothing."""
         writer = self.options.tapetum.parent / "src/server/write_miniatures"
         subprocess.run([writer, self.folder], check=True)
+        model = f"--model={self.folder / 'miniature'}"
+        print("| Photos | Peak MiB, from YOLO | From COCO |\n|--:|--:|--:|")
         for count in (100, 1000, 10_000):
             folder = self.copies(count, (96, 64))
-            _, seconds, peak = measured(self.annotate(folder, "-m", self.folder / "miniature"))
-            print(f"{count} photos: peak {peak:.1f} MiB, {1000 * seconds / count:.1f} ms each")
+            output, _, from_yolo = measured(self.annotate(folder, folder, model))
+            first = json.loads(output)
+            again = self.annotate(folder, first["output"], model)
+            print(f"| {count} | {from_yolo:.1f} | {measured(again)[2]:.1f} |")
 
 
 def main() -> None:

@@ -1,18 +1,20 @@
 """The mask generator in Python, and annotate's files as other libraries read them."""
 
 import json
+import os
 import pickle
 import random
 import resource
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import supervision as sv
 from PIL import Image
-from places import EXAMPLES, run
+from places import EXAMPLES, run, script, snippets
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from scipy import ndimage
@@ -148,6 +150,42 @@ def test_boxes_for_a_photo_on_its_side_are_refused(native_command, miniature, ph
     assert refused.returncode == 2 and "EXIF orientation 6 turns it to 32x64" in refused.stderr
     assert not (tmp_path / "out.json").exists()
     assert annotate(32, 64).returncode == 0
+
+
+def test_a_journal_of_version_1_is_resumed(native_command, miniature, tmp_path):
+    """The sample was written by this command. Never make it again: users keep such files."""
+    (tmp_path / "photos/deep").mkdir(parents=True)
+    for name in ("a.bmp", "deep/b.bmp"):
+        Image.linear_gradient("L").resize((16, 12)).save(tmp_path / "photos" / name)
+    (tmp_path / "photos/a.txt").write_text("0 0.5 0.5 0.5 0.25\n1 0.3 0.3 0.2 0.4\n")
+    flags = ["photos", "--boxes-from=photos", "-m", miniature, "--precision=fp32", "--json"]
+
+    def annotate(output):
+        for photo in tmp_path.rglob("*.bmp"):
+            os.utime(photo, ns=(0, 1_700_000_000_123_000_000))
+        return json.loads(run(native_command, "annotate", *flags, "-o", output, cwd=tmp_path).stdout)
+
+    # Only the model's folder and its files' times differ from the sample's.
+    annotate("new.json")
+    here = json.loads((tmp_path / "new.json.journal").read_text().splitlines()[0])["settings"]
+    heading, *entries = Path(__file__).with_name("annotate_v1.journal").read_text().splitlines()
+    heading = json.loads(heading)
+    heading["settings"] |= {key: here[key] for key in ("model", "weights")}
+    lines = [json.dumps(heading, separators=(",", ":")), *entries, ""]
+    (tmp_path / "old.json.journal").write_text("\n".join(lines))
+    assert annotate("old.json")["resumed"] == 2
+    kept = json.loads(entries[0].split(" ", 2)[2])["labels"]
+    written = COCO(tmp_path / "old.json").imgToAnns[1]
+    assert [(each["score"], each["segmentation"]["counts"]) for each in written] == [
+        (each["score"], each["rle"]) for each in kept
+    ]
+    assert [each["category_id"] for each in written] == [0, 1]
+
+
+def test_the_pages_snippet_runs(miniature, workplace):
+    (snippet,) = snippets("docs/labelling.md", "python")
+    script(snippet, cwd=workplace, env={"SAM_WEIGHTS_DIR": miniature})
+    assert Image.open(workplace / "all.png").size == Image.open(EXAMPLES / "coffee.jpg").size
 
 
 def labels_in(folder):

@@ -80,13 +80,23 @@ void check_paths(const Options& options) {
   }
 }
 
+void check_sheet_is_no_photo(const Options& options) {
+  std::error_code error;
+  if (fs::exists(options.contact_sheet, error) && lies_within(options.contact_sheet, options.folder)) {
+    fail<InputError>(
+        "{} is among the photos, and is never overwritten; remove it, or choose another name for "
+        "--contact-sheet",
+        quote(options.contact_sheet));
+  }
+}
+
 std::unique_ptr<PhotoSet> open_photos(const Options& options, const Observer& observer) {
   const fs::path source = options.boxes_from;
   const std::string extension = to_lower(source.extension().native());
   std::error_code error;
   if (!source.empty() && !fs::is_directory(source, error) && extension != ".yaml" &&
       extension != ".yml") {
-    return photos_with_coco_boxes(options.folder, source);
+    return photos_with_coco_boxes(options.folder, source, observer.cancellation);
   }
   std::vector<std::string> names = list_photos(options.folder, options.contact_sheet);
   // With its journal elsewhere, nothing marks an output folder as one.
@@ -97,13 +107,6 @@ std::unique_ptr<PhotoSet> open_photos(const Options& options, const Observer& ob
   if (!source.empty())
     return photos_with_yolo_boxes(options.folder, std::move(names), source, observer);
   return photos_alone(options.folder, std::move(names), options.settings.class_names());
-}
-
-/// Changes when the file does.
-std::string stamp_of(const fs::path& file) {
-  std::error_code error;
-  return fmt::format("{} {}", fs::file_size(file, error),
-                     fs::last_write_time(file, error).time_since_epoch().count());
 }
 
 /// A hub model has a revision, but a folder can change under its name.
@@ -166,7 +169,7 @@ class Collector {
     throw_if_cancelled(cancellation_);
     try {
       Photo photo = photos_.photo(index);
-      if (Json::parse(dump_json(photo.name)) != photo.name) {
+      if (!is_utf8(photo.name)) {
         fail<InputError>("the name {} is not UTF-8, which label files need; rename it",
                          quote(photo.name));
       }
@@ -210,7 +213,7 @@ class Collector {
   }
 
   void write(const Photo& photo, PhotoLabels labels) {
-    if (photo.task.relative || !photo.record.is_null()) {
+    if (!photo.classes.empty() || photo.task.relative) {
       if (photo.classes.size() != labels.labels.size()) {
         fail<Error>("the boxes of {} changed during the run; run it again", quote(photo.name));
       }
@@ -257,7 +260,7 @@ Json run(const Options& options, const ModelOptions& model, const Listener& list
   // All that can be refused is refused before the model is loaded, which may be a download.
   const FormatTraits format = traits_of(options);
   if (!options.cluster.empty()) expect_cluster();
-  if (!options.settings.phrases.empty()) check_prompts(options.settings.prompts());
+  for (const Prompt& prompt : options.settings.prompts()) check_prompts({&prompt, 1});
   check_paths(options);
   Output output(options.output, format.entries);
   const auto photos = open_photos(options, model.observer);
@@ -281,6 +284,8 @@ Json run(const Options& options, const ModelOptions& model, const Listener& list
     if (error) fail<Error>("cannot write {}: {}", quote(options.output), error.message());
   }
   Journal journal(journal_path(options, format));
+  const bool has_own_sheet = sheet && sheet->is_known_to(journal);
+  if (sheet && !has_own_sheet) check_sheet_is_no_photo(options);
   for (const Output* each : outputs) each->check(journal, options.overwrite);
 
   std::optional<Labeller> labeller(std::in_place, model, options.settings);
@@ -291,6 +296,8 @@ Json run(const Options& options, const ModelOptions& model, const Listener& list
   Json settings = describe_weights(model, identity);
   settings.update(to_json(options.settings));
   journal.adopt(settings, options.overwrite);
+  // A journal that starts again has forgotten it.
+  if (has_own_sheet) sheet->make_known_to(journal);
 
   for (Output* each : outputs) each->begin();
   const Cancellation* cancellation = model.observer.cancellation;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <charconv>
@@ -44,6 +45,12 @@ std::string first_difference(const Json& before, const Json& now, const std::str
 }
 
 }  // namespace
+
+std::string stamp_of(const std::filesystem::path& file) {
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) return "";
+  return fmt::format("{} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
 
 Journal::Key Journal::key_of(std::string_view text) { return leading_key(sha256_of_text(text)); }
 

@@ -10,6 +10,9 @@
 
 namespace tapetum::annotate {
 
+/// Changes when the file does: its size and its time. Journals' keys are made from it.
+std::string stamp_of(const std::filesystem::path& file);
+
 /// What a run has finished, in a file that only grows and that one run at a time may hold. After a
 /// line of JSON with the version and the settings, each line is a key, a checksum and JSON. The
 /// last whole line with a key counts, so a run may die in the middle of any.

@@ -31,7 +31,7 @@ class CocoWriter final : public Writer {
 
   void add(size_t index, const Photo& photo, const PhotoLabels& labels) override {
     std::string text = opening();
-    const Json id = image_record(index, photo, labels.size)["id"];
+    const Json id = context_.photos.record(index)["id"];
     for (size_t i = 0; i < labels.labels.size(); ++i) {
       const Label& label = labels.labels[i];
       const Region& box = label.box;
@@ -51,15 +51,14 @@ class CocoWriter final : public Writer {
     for (const Json& crowd : photo.crowds) text += annotations_.next(crowd);
     context_.output.write(text);
     images_.emplace_back(index, labels.size);
-    if (!photo.record.is_null()) records_ += listed_.next(image_record(index, photo, labels.size));
   }
 
   void finish() override {
     constexpr size_t kChunk = size_t{1} << 20;
-    std::string text = opening() + "\n],\n\"images\": [" + records_;
-    for (size_t i = 0; records_.empty() && i < images_.size(); ++i) {
-      const auto& [index, size] = images_[i];
-      text += listed_.next(image_record(index, {.name = context_.photos.names()[index]}, size));
+    std::string text = opening() + "\n],\n\"images\": [";
+    ListText listed;
+    for (const auto& [index, size] : images_) {
+      text += listed.next(image_record(index, size));
       if (text.size() > kChunk) context_.output.write(std::exchange(text, {}));
     }
     context_.output.write(text + "\n]}\n");
@@ -77,9 +76,9 @@ class CocoWriter final : public Writer {
     return text + ",\n\"annotations\": [";
   }
 
-  static Json image_record(size_t index, const Photo& photo, Size size) {
-    Json record = photo.record.is_null() ? Json{{"id", index + 1}} : photo.record;
-    record["file_name"] = photo.name;
+  Json image_record(size_t index, Size size) const {
+    Json record = context_.photos.record(index);
+    record["file_name"] = context_.photos.names()[index];
     record["width"] = size.width;
     record["height"] = size.height;
     return record;
@@ -95,10 +94,7 @@ class CocoWriter final : public Writer {
   bool opened_ = false;
   int64_t count_ = 0;
   ListText annotations_;
-  ListText listed_;
   std::vector<std::pair<size_t, Size>> images_;
-  /// Those of a source file, which have keys of their own.
-  std::string records_;
 };
 
 std::string escaped_for_url(std::string_view name) {

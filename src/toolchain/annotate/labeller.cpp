@@ -51,6 +51,16 @@ Box box_on_photo(const Task& task, size_t index, Size photo) {
   return box;
 }
 
+Sam load_for_phrases(const ModelOptions& model, std::span<const ClassPhrase> phrases) {
+  ModelSource source(model, phrases.empty() ? Sam::kDefaultModel : sam::kDefaultTextModel);
+  std::shared_ptr<const SamNetworks> networks = load_sam_networks(source);
+  for (const auto& [name, text] : phrases) {
+    const std::string warning = networks->review(Phrase{text});
+    if (!warning.empty()) model.observer.warn(fmt::format("class {}: {}", quote(name), warning));
+  }
+  return Sam(std::move(networks));
+}
+
 Json optional_decimal(std::optional<float> number) {
   return number ? Json(shortest_decimal(*number)) : Json();
 }
@@ -96,13 +106,12 @@ Settings settings_from_json(const Json& json) {
 }
 
 Labeller::Labeller(const ModelOptions& model, Settings settings)
-    : settings_(std::move(settings)), sam_(load_sam(model, settings_.prompts())) {
-  std::vector<Prompt> prompts = settings_.prompts();
-  if (prompts.empty()) prompts.push_back({.box = Box{0, 0, 1, 1}});
+    : settings_(std::move(settings)), sam_(load_for_phrases(model, settings_.phrases)) {
   if (settings_.everything) {
     sam_.check(*settings_.everything);
-  } else {
-    sam_.check(prompts, {1, 1}, {});
+  } else if (settings_.phrases.empty()) {
+    const Prompt box = {.box = Box{0, 0, 1, 1}};
+    sam_.check({&box, 1}, {1, 1}, {});
   }
 }
 
@@ -124,22 +133,33 @@ std::vector<Finding> Labeller::find(const Task& task, const Image& photo,
                          [&](const Image& part) { return search(part, cancellation); });
 }
 
+std::vector<PromptResult> Labeller::answer_phrases(const Image& image,
+                                                   const Cancellation* cancellation) const {
+  const auto embedding = sam_.embed(image, cancellation);
+  const SegmentOptions options = {.cancellation = cancellation,
+                                  .threshold = settings_.threshold,
+                                  .max_instances = SegmentOptions::kMostInstances};
+  // One at a time, since a set may have more classes than a request may have phrases.
+  std::vector<PromptResult> results;
+  for (const Prompt& prompt : settings_.prompts()) {
+    results.push_back(std::move(sam_.segment(*embedding, {&prompt, 1}, options).results.front()));
+  }
+  if (settings_.dedupe_iou) sam::remove_duplicates(results, *settings_.dedupe_iou);
+  return results;
+}
+
 std::vector<Finding> Labeller::search(const Image& image, const Cancellation* cancellation) const {
-  Segmentation answer =
+  std::vector<PromptResult> answers =
       settings_.everything
-          ? sam_.segment_everything(&image, nullptr, *settings_.everything, cancellation)
-          : sam_.segment(image, settings_.prompts(),
-                         {.cancellation = cancellation,
-                          .threshold = settings_.threshold,
-                          .max_instances = SegmentOptions::kMostInstances,
-                          .dedupe_iou = settings_.dedupe_iou});
+          ? sam_.segment_everything(&image, nullptr, *settings_.everything, cancellation).results
+          : answer_phrases(image, cancellation);
   const std::vector<std::string> names = settings_.class_names();
   std::vector<Finding> findings;
   for (int category = 0; category < std::ssize(names); ++category) {
     std::vector<PromptResult> results;
-    for (size_t i = 0; i < answer.results.size(); ++i) {
+    for (size_t i = 0; i < answers.size(); ++i) {
       if (settings_.everything || settings_.phrases[i].name == names[category]) {
-        results.push_back(std::move(answer.results[i]));
+        results.push_back(std::move(answers[i]));
       }
     }
     sam::remove_duplicates(results, kSameObjectIou);

@@ -32,7 +32,8 @@ Settings settings_from_json(const Json& json);
 /// The three steps of labelling a photo, which may run at once on different photos.
 class Labeller {
  public:
-  /// Loads the model. Throws InputError if it cannot answer these prompts.
+  /// Loads the model, and warns of phrases that it will not read whole. Throws InputError if it
+  /// cannot answer these prompts.
   Labeller(const ModelOptions& model, Settings settings);
 
   const ModelIdentity& identity() const { return sam_.identity(); }
@@ -44,6 +45,7 @@ class Labeller {
   static PhotoLabels pack(const std::vector<Finding>& findings, Size photo);
 
  private:
+  std::vector<PromptResult> answer_phrases(const Image& image, const Cancellation* cancellation) const;
   std::vector<Finding> search(const Image& image, const Cancellation* cancellation) const;
   std::vector<Finding> fill_boxes(const Task& task, const Image& photo,
                                   const Cancellation* cancellation) const;

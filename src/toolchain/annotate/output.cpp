@@ -58,15 +58,27 @@ std::vector<fs::path> Output::replaced_paths() const {
   return paths;
 }
 
-std::optional<int64_t> Output::last_change() const {
-  std::optional<int64_t> last;
+std::optional<Journal::Key> Output::fingerprint() const {
+  // A sum, since a folder lists its files in no fixed order.
+  std::optional<Journal::Key> sum;
   for (const fs::path& path : replaced_paths()) {
     visit_files(path, [&](const fs::path& file) {
-      const int64_t time = fs::last_write_time(file).time_since_epoch().count();
-      last = std::max(last.value_or(time), time);
+      const std::string name = file.native().substr(path_.native().size());
+      sum = sum.value_or(0) + Journal::key_of(stamp_of(file) + name);
     });
   }
-  return last;
+  return sum;
+}
+
+bool Output::is_known_to(const Journal& journal) const {
+  const std::optional<Journal::Key> now = fingerprint();
+  if (!now || !journal.contains(key_)) return false;
+  const Json mark = journal.read(key_);
+  return mark.value("replacing", false) || mark.value("fingerprint", Json()) == *now;
+}
+
+void Output::make_known_to(Journal& journal) const {
+  journal.keep(key_, {{"fingerprint", fingerprint().value_or(0)}});
 }
 
 void Output::check(const Journal& journal, bool overwrite) const {
@@ -82,14 +94,9 @@ void Output::check(const Journal& journal, bool overwrite) const {
           quote(file.native()));
     });
   }
-  const std::optional<int64_t> changed = overwrite ? std::nullopt : last_change();
-  if (!changed) return;
-  if (!journal.contains(key_))
-    fail<Error>("{} already exists; add --overwrite to replace it", name);
-  const Json mark = journal.read(key_);
-  if (!mark.value("replacing", false) && mark.value("last_change", Json()) != *changed) {
-    fail<Error>("{} has changed since annotate wrote it; add --overwrite to replace it", name);
-  }
+  if (overwrite || is_known_to(journal) || !fingerprint()) return;
+  fail<Error>("{} {}; add --overwrite to replace it", name,
+              journal.contains(key_) ? "has changed since annotate wrote it" : "already exists");
 }
 
 void Output::begin() {
@@ -138,7 +145,7 @@ void Output::finish(Journal& journal) {
     if (!error && fs::exists(stage_ / entry)) fs::rename(stage_ / entry, path_ / entry, error);
     expect_written(path_ / entry, error);
   }
-  journal.keep(key_, {{"last_change", last_change().value_or(0)}});
+  make_known_to(journal);
 }
 
 }  // namespace tapetum::annotate

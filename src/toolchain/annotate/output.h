@@ -20,6 +20,10 @@ class Output {
 
   /// Throws Error if finishing would lose anything but the journal's own, unchanged output.
   void check(const Journal& journal, bool overwrite) const;
+  /// Whether it is there, as the journal's last run left it.
+  bool is_known_to(const Journal& journal) const;
+  /// Records it, as it now is, as the journal's own.
+  void make_known_to(Journal& journal) const;
   void begin();
 
   /// Adds to the file, or to the folder's file of this name.
@@ -30,8 +34,8 @@ class Output {
 
  private:
   std::vector<std::filesystem::path> replaced_paths() const;
-  /// When anything that would be replaced last changed. Absent if there is nothing.
-  std::optional<int64_t> last_change() const;
+  /// Changes with any file that would be replaced. Absent if there is none.
+  std::optional<Journal::Key> fingerprint() const;
   std::filesystem::path staged(const std::string& name) const;
 
   std::filesystem::path path_;

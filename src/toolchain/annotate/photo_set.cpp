@@ -79,9 +79,16 @@ std::vector<std::string> list_photos(const fs::path& folder, const fs::path& exc
   return list_tree(folder, kExtensions, except);
 }
 
+bool is_utf8(const std::string& text) { return parse_json(dump_json(text), "a name") == text; }
+
 Json categories_named(const std::vector<std::string>& names, int first_id) {
   Json categories = Json::array();
-  for (const std::string& name : names) categories.push_back({{"id", first_id++}, {"name", name}});
+  for (const std::string& name : names) {
+    if (!is_utf8(name)) {
+      fail<InputError>("the class {} is not UTF-8; save its file in that encoding", quote(name));
+    }
+    categories.push_back({{"id", first_id++}, {"name", name}});
+  }
   return categories;
 }
 

@@ -19,8 +19,7 @@ struct Photo {
   Task task;
   /// For each box, the place of its class.
   std::vector<int> classes;
-  /// From a COCO file: its record, each box's, and those of its crowds, which are no prompts.
-  Json record;
+  /// From a COCO file: each box's record, and those of its crowds, which are no prompts.
   std::vector<Json> annotations;
   std::vector<Json> crowds;
 };
@@ -35,6 +34,8 @@ class PhotoSet {
   const Json& heading() const { return heading_; }
   /// Throws InputError if its boxes cannot be read. Any thread may call it.
   virtual Photo photo(size_t index) const;
+  /// Its entry among COCO's `images`, which has at least an id.
+  virtual Json record(size_t index) const { return {{"id", index + 1}}; }
 
  protected:
   explicit PhotoSet(std::filesystem::path folder) : folder_(std::move(folder)) {}
@@ -52,6 +53,9 @@ std::vector<std::string> list_tree(const std::filesystem::path& folder,
 std::vector<std::string> list_photos(const std::filesystem::path& folder,
                                      const std::filesystem::path& except);
 
+/// Label files can hold no other text.
+bool is_utf8(const std::string& text);
+/// Throws InputError for a name that is not UTF-8.
 Json categories_named(const std::vector<std::string>& names, int first_id);
 
 /// These throw InputError for a fault that is not one photo's alone.
@@ -59,7 +63,8 @@ std::unique_ptr<PhotoSet> photos_alone(const std::filesystem::path& folder,
                                        std::vector<std::string> names,
                                        const std::vector<std::string>& classes);
 std::unique_ptr<PhotoSet> photos_with_coco_boxes(const std::filesystem::path& folder,
-                                                 const std::filesystem::path& file);
+                                                 const std::filesystem::path& file,
+ const Cancellation* cancellation);
 /// `source` is a folder of labels, or a data.yaml.
 std::unique_ptr<PhotoSet> photos_with_yolo_boxes(const std::filesystem::path& folder,
                                                  std::vector<std::string> names,

@@ -36,6 +36,10 @@ std::vector<std::string> names_in_yaml(const fs::path& file) {
   std::vector<std::string> names;
   try {
     const YAML::Node document = YAML::Load(read_yolo_text(file));
+    if (document["kpt_shape"]) {
+      fail<InputError>("{} is of a set with keypoints; keep only each line's first five numbers, and remove kpt_shape",
+                       quote(file.native()));
+    }
     const YAML::Node listed = document["names"];
     if (!listed) return {};
     if (listed.IsSequence()) return listed.as<std::vector<std::string>>();
@@ -128,6 +132,9 @@ class YoloBoxes final : public PhotoSet {
     classes_ = is_folder ? names_near(root_) : names_in_yaml(source);
     choose_layout(source);
     warn_of_strays(observer);
+    if (classes_.empty()) {
+      observer.warn("no data.yaml, classes.txt or obj.names names the classes, so they keep their numbers");
+    }
     heading_["categories"] = categories_named(classes_.empty() ? numbered_classes() : classes_, 0);
   }
 

@@ -81,6 +81,19 @@ TEST_F(Annotate, GivesTheMasksOfSegment) {
   EXPECT_EQ(found, wanted);
 }
 
+TEST_F(Annotate, TakesMoreClassesThanARequestAndWarnsOfLongPhrases) {
+  Arguments classes = {"--limit=1", "--threshold=0", "--class=long=a b c d e f g h"};
+  for (int i = 0; i < 79; ++i) classes.push_back(fmt::format("--class=c{}=car", i));
+  const Outcome outcome = annotate("out.json", classes);
+  report(outcome);
+  EXPECT_THAT(outcome.err, HasSubstr("class 'long': the text has 8 tokens"));
+  EXPECT_EQ(json("out.json")["annotations"].back()["category_id"], 80);
+
+  classes.push_back("--dedupe-iou=0.99");
+  report(annotate("one.json", classes));
+  EXPECT_EQ(json("one.json")["annotations"].back()["category_id"], 2);
+}
+
 TEST_F(Annotate, ResumesFromAJournalThatIsCutAnywhere) {
   report(by_text("out.json"));
   const std::string labels = text("out.json");
@@ -136,6 +149,9 @@ TEST_F(Annotate, NeverLosesWhatItDidNotWrite) {
   report(by_text("set", {"--format", "yolo"}));
   folder_.write("set/labels/a.txt", "corrected");
   EXPECT_TRUE(refused(by_text("set", {"--format", "yolo"}), 1, "has changed since"));
+  report(by_text("set", {"--format", "yolo", "--overwrite"}));
+  fs::remove(path("set/labels/a.txt"));
+  EXPECT_TRUE(refused(by_text("set", {"--format", "yolo"}), 1, "has changed since"));
   folder_.write("set/images/only-copy.jpg", "pixels");
   EXPECT_TRUE(refused(by_text("set", {"--format", "yolo", "--overwrite"}), 2, "never replaced"));
   add_photo("a.jpg", 1);
@@ -143,6 +159,15 @@ TEST_F(Annotate, NeverLosesWhatItDidNotWrite) {
 
   const annotate::Journal held(path("busy.json.journal"));
   EXPECT_TRUE(refused(by_text("busy.json"), 1, "another run"));
+}
+
+TEST_F(Annotate, AContactSheetReplacesOnlyItselfAmongThePhotos) {
+  EXPECT_TRUE(refused(by_text("out.json", {"--contact-sheet", path("photos/a.png"), "--overwrite"}),
+                      2, "is among the photos"));
+  Arguments flags = {"--contact-sheet", path("photos/sheet.png"), "--overwrite"};
+  report(by_text("out.json", flags));
+  flags.push_back("--tile=64");
+  EXPECT_EQ(report(by_text("out.json", flags))["images"], 2);
 }
 
 TEST_F(Annotate, SkipsWhatItCannotReadAndKeepsEmptyPhotos) {
@@ -178,6 +203,44 @@ TEST_F(Annotate, KeepsTheIdsAndClassesOfCocoBoxes) {
   const Outcome outcome = annotate("out.json", {"--boxes-from", path("in.json")});
   EXPECT_EQ(outcome.code, 2);
   EXPECT_THAT(outcome.err, HasSubstr("a.png', which is not in"));
+}
+
+TEST_F(Annotate, ReadsCocoBoxesInAnyOrderOrEncoding) {
+  folder_.write("in.json", std::string(kDetections));
+  report(annotate("first.json", {"--boxes-from", path("in.json")}));
+  // Its annotations come before its images, and it is ASCII.
+  std::string wide = "\xff\xfe";
+  for (const char c : text("first.json")) wide += {c, '\0'};
+  folder_.write("wide.json", wide);
+  report(annotate("second.json", {"--boxes-from", path("wide.json")}));
+  Json second = json("second.json");
+  second["annotations"][1].erase("mask_score");
+  EXPECT_EQ(second, json("first.json"));
+}
+
+TEST_F(Annotate, NamesTheFaultOfACocoFile) {
+  const std::vector<std::array<std::string, 3>> faults = {
+      {R"("id": "x")", R"("id": "50")", "two annotations with the id '50'"},
+      {R"("id": "x")", R"("id": "x", "id": 1)", "the key 'id' twice"},
+      {R"("id": "x")", R"("id": x)", "line 7, column 12"},
+      {R"("image_id": "7")", R"("image_id": 8)", "annotations[0] has the image_id '8'"},
+      {R"("annotations": [)", R"("annotations": [[1, {}], )", "annotations[0] must be an object"},
+      {R"("annotations")", R"("boxes")", "no list 'annotations'"}};
+  for (const auto& [right, wrong, cause] : faults) {
+    std::string file(kDetections);
+    folder_.write("in.json", file.replace(file.find(right), right.size(), wrong));
+    EXPECT_TRUE(refused(annotate("out.json", {"--boxes-from", path("in.json")}), 2, cause));
+  }
+  EXPECT_TRUE(refused(annotate("out.json", {"--boxes-from", path("no.json")}), 2, "cannot read"));
+}
+
+TEST_F(Annotate, RefusesYoloSetsThatItWouldMisread) {
+  folder_.write("set/labels/a.txt", "0 0.5 0.5 0.5 0.5 0.1 0.1\n");
+  const Arguments flags = {"--boxes-from", path("set/labels")};
+  folder_.write("set/classes.txt", "g\xe2teau\n");
+  EXPECT_TRUE(refused(annotate("out.json", flags), 2, "is not UTF-8"));
+  folder_.write("set/data.yaml", "names: [a]\nkpt_shape: [1, 2]\n");
+  EXPECT_TRUE(refused(annotate("out.json", flags), 2, "keypoints"));
 }
 
 TEST_F(Annotate, ReadsYoloBoxesHoweverTheyWereSaved) {
