@@ -108,7 +108,8 @@ def time_reading(options: argparse.Namespace, scan: Any, jpegs: dict[str, bytes]
     print("| Bag | Reading, ms | Model, ms | Share |\n|---|--:|--:|--:|")
     with PTv3.from_pretrained(options.models / "ptv3", **loading) as ptv3:
         time_cases(
-            ptv3, {f"Clouds, {name}": (scans(scan, 30), how, Clouds) for name, how in STORAGES.items()}
+            ptv3,
+            {f"Clouds, {name}": (scans(scan, 30), how, Clouds) for name, how in STORAGES.items()},
         )
     raw = {name: np.asarray(Image.open(BytesIO(jpeg)))[:, :, ::-1] for name, jpeg in jpegs.items()}
     samples = partial(Samples, rig=bags.RIG)
@@ -134,7 +135,10 @@ def measure_memory(options: argparse.Namespace, scan: Any, jpegs: dict[str, byte
         surround = ["surround", "-m", f"{scratch}/bevformer", "--rig", str(rig)]
         print("\n| Peak memory, MiB | 5 s | 50 s |\n|---|--:|--:|")
         for name, storage in (("MCAP", STORAGES["MCAP"]), ("db3", STORAGES["db3"])):
-            for command, entries in ((lidar, partial(scans, scan)), (surround, partial(views, jpegs))):
+            for command, entries in (
+                (lidar, partial(scans, scan)),
+                (surround, partial(views, jpegs)),
+            ):
                 peaks = [f"{peak_mib(entries(n), storage, *command):.0f}" for n in (50, 500)]
                 print(f"| `{command[0]}`, {name} | {' | '.join(peaks)} |", flush=True)
 

@@ -2,7 +2,9 @@
 schema: "5.1"
 repo: your-name/tapetum-bevformer
 name: tapetum-bevformer
-weights: changh95/bevformer-small-weights
+weights:
+  repo: changh95/bevformer-small-weights
+  revision: 0e6d9d9c7b8aca95820b264491e19a72d10f0608
 kind: tt-dit-server
 arch: blackhole
 
@@ -36,8 +38,10 @@ card:
   base_model: [changh95/bevformer-small-weights]
   quickstart: |
     ```sh
-    curl localhost:20000/openapi.json
+    curl localhost:20000/predict -F 'calibration={"preset": "synthetic_6cam"}' \
+      $(for f in CAM_*.png; do echo -F images.${f%.png}=@$f; done)
     ```
+  performance: Not measured on a card. `tapetum perf` times it on yours.
   limitations: |
-    - This has not run on a Tenstorrent card.
+    - This has not run on a Tenstorrent card, nor with the published weights.
   licensing: Tapetum is under Apache-2.0. The weights have their own terms, on their page.

@@ -2,7 +2,9 @@
 schema: "5.1"
 repo: your-name/tapetum-ptv3
 name: tapetum-ptv3
-weights: AutowareFoundation/ptv3
+weights:
+  repo: AutowareFoundation/ptv3
+  revision: v4.0
 kind: tt-dit-server
 arch: blackhole
 
@@ -35,8 +37,9 @@ card:
   base_model: [AutowareFoundation/ptv3]
   quickstart: |
     ```sh
-    curl localhost:20000/openapi.json
+    curl localhost:20000/predict -F points.data=@scan.pcd -F per_point=false
     ```
+  performance: Not measured on a card. `tapetum perf` times it on yours.
   limitations: |
-    - This has not run on a Tenstorrent card.
+    - This has not run on a Tenstorrent card, nor with the published weights.
   licensing: Tapetum is under Apache-2.0. The weights have their own terms, on their page.

@@ -40,6 +40,7 @@ card:
     ```sh
     curl localhost:20000/predict -F image=@cat.jpg -F 'prompts=[{"points": [[220, 150]]}]'
     ```
+  performance: Not measured on a card. `tapetum perf` times it on yours.
   limitations: |
     - This has not run on a Tenstorrent card.
   licensing: Tapetum is under Apache-2.0. The weights have their own terms, on their page.

@@ -40,7 +40,8 @@ card:
     ```sh
     curl localhost:20000/predict -F image=@street.jpg -F 'prompts=["car"]'
     ```
+  performance: Not measured on a card. `tapetum perf` times it on yours.
   limitations: |
-    - This has not run on a Tenstorrent card.
+    - This has not run on a Tenstorrent card, nor with the published weights.
     - The weights are gated: ask for access, and run `hf auth login`.
   licensing: Tapetum is under Apache-2.0. The weights have their own terms, on their page.

@@ -101,7 +101,9 @@ void bind_recordings(nb::module_& module) {
       .def("tally", [](const Job& job, uint64_t done, uint64_t total,
                        std::string_view remark) { job.console.tally(done, total, remark); })
       .def("load_ptv3", [](const Job& job) { return load_for<ReadyPtv3>(job); })
-      .def("load_bevformer", [](const Job& job) { return load_for<ReadyBevFormer>(job, std::nullopt, std::nullopt); });
+      .def("load_bevformer", [](const Job& job) {
+        return load_for<ReadyBevFormer>(job, std::nullopt, std::nullopt);
+      });
   module.def("remap", remap_image);
   module.def("parse_pose", [](std::string_view json, std::string_view what) {
     return dump_json(pose_json(parse_pose(parse_json(json, what), what)));

@@ -64,7 +64,13 @@ std::optional<Bundle> find_local_bundle(const std::string& name) {
 std::optional<Bundle> find_bundle(const std::string& name, const RepositoryOptions& options,
                                   const Observer& observer) {
   const fs::path path = expand_home(name);
-  if (is_folder(path) || is_file(path)) return find_local_bundle(name);
+  if (is_folder(path) || is_file(path)) {
+    std::optional<Bundle> local = find_local_bundle(name);
+    if (local && !options.revision.empty()) {
+      observer.warn(fmt::format("{} pins its weights, so the revision is ignored", quote(name)));
+    }
+    return local;
+  }
   if (pinned_commit(name)) return std::nullopt;
   const auto manifest = Repository::open(name, options, observer).find(kBundleManifest);
   return manifest ? std::optional(read_bundle(*manifest)) : std::nullopt;

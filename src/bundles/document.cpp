@@ -155,7 +155,9 @@ Field Field::read_yaml(const std::filesystem::path& file) {
                      printable(error.msg), blame_pasting(text));
   }
   if (!source->root.is_object()) {
-    fail<InputError>("{} holds no settings, such as the line schema: \"5.1\"", name);
+    const bool is_flattened = text.starts_with('#') && text.find(" schema:") < text.find('\n');
+    fail<InputError>("{} holds no settings, such as the line schema: \"5.1\"{}", name,
+                     is_flattened ? "; it has lost its line breaks, so it is all one comment" : "");
   }
   return {source, &source->root, "", 0};
 }

@@ -18,15 +18,18 @@ try:
     import huggingface_hub as hub
 except ImportError:
     sys.exit(f"{sys.executable} has no huggingface_hub; pip install it, or set TAPETUM_PYTHON")
-folder, repo, visibility = pathlib.Path(sys.argv[1]), *sys.argv[2:]
+folder, usual, repo, visibility = pathlib.Path(sys.argv[1]), *sys.argv[2:]
 try:
     files = {
         path.relative_to(folder).as_posix(): path
         for path in sorted(folder.rglob("*"))
         if path.is_file() and not path.relative_to(folder).parts[0].startswith(".")
     }
+    if "README.md" in files:
+        lines = (f"    tapetum serve {name}\n".encode() for name in (usual, repo))
+        files["README.md"] = files["README.md"].read_bytes().replace(*lines)
     if visibility == "published":
-        card = hub.ModelCard(files["README.md"].read_text("utf-8"))
+        card = hub.ModelCard(files["README.md"].decode())
         card.data.tags = list(dict.fromkeys([*(card.data.tags or []), "tt-model-catalog"]))
         files["README.md"] = str(card).encode()
     api = hub.HfApi()
@@ -63,7 +66,7 @@ Json push(const Bundle& bundle, const PushOptions& options) {
                            : options.make_public ? "public"
                                                  : "unchanged";
   const Outcome outcome =
-      run_program({python_program(), "-c", kUploader, bundle.folder, repo, visibility},
+      run_program({python_program(), "-c", kUploader, bundle.folder, bundle.repo, repo, visibility},
                   options.cancellation, {{"HF_HUB_DISABLE_PROGRESS_BARS", "1"}});
   constexpr std::string_view kMark = "\npushed ";
   const size_t mark = outcome.output.rfind(kMark);

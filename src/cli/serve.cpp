@@ -185,7 +185,7 @@ ServeRequest resolve_subject(ServeRequest request) {
     model.observer.warn("serving the bundle's weights with Tapetum; its own code is not run");
   }
   take_weights(*bundle, model);
-  enter_profile(profile, model.observer);
+  enter_profile(*bundle, profile, model.observer);
   if (profile.port && !arguments.port_is_given) arguments.settings.port = *profile.port;
   request.names = {bundle->name + '-' + profile.name, bundle->name, arguments.subject,
                    bundle->folder};

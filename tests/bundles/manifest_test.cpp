@@ -117,6 +117,8 @@ TEST(Manifest, EachFaultIsRefusedWithItsKeyAndLine) {
     EXPECT_THAT([&] { read_text(with(fault[0], fault[1])); }, Fails<InputError>(fault[2]));
   }
   EXPECT_THAT([] { read_text("# only a comment"); }, Fails<InputError>("holds no settings"));
+  EXPECT_THAT([] { read_text("# A toy. schema: \"5.1\" name: toy\n"); },
+              Fails<InputError>("lost its line breaks"));
 }
 
 TEST(Manifest, IsReadAsEditorsSaveIt) {

@@ -72,14 +72,18 @@ elif words[0] == "save":
 
 
 @pytest.fixture(scope="module")
-def weights(build_dir, tmp_path_factory):
-    folder = miniatures(build_dir, tmp_path_factory.mktemp("models")).checkpoint
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+def models(build_dir, tmp_path_factory):
+    """Each miniature's files."""
+    folder = miniatures(build_dir, tmp_path_factory.mktemp("models")).checkpoint.parent
+    return {
+        model.name: {path.name: path.read_bytes() for path in model.iterdir()}
+        for model in folder.iterdir()
+    }
 
 
 @pytest.fixture
-def hub(weights, tmp_path):
-    with serving(weights, tmp_path / "hf") as server:
+def hub(models, tmp_path):
+    with serving(models["miniature"], tmp_path / "hf") as server:
         yield server
 
 
@@ -121,7 +125,8 @@ def run(tapetum, env, tmp_path):
         return tapetum(*arguments, env={**env, **more}, check=check, cwd=tmp_path)
 
     yield run
-    run("stop", "toy", "--timeout", "5", check=False)
+    for record in tmp_path.glob("state/tapetum/servers/*.json"):
+        run("stop", record.stem, "--timeout", "5", check=False)
 
 
 @pytest.fixture
@@ -280,6 +285,33 @@ def test_our_own_bundle_installs_its_wheel_and_never_a_namesake(run, tmp_path):
     assert (tmp_path / "tapetum-sam" / ours[0].partition("[")[0]).exists()
 
 
+@pytest.mark.parametrize("model", ["sam", "sam3", "ptv3", "bevformer"])
+def test_each_of_our_manifests_is_packaged_published_pulled_and_served(run, hub, models, model):
+    manifest = ROOT / "bundles" / model / "tt-model.yaml"
+    weights = yaml.safe_load(manifest.read_text())["weights"]
+    hub.files = models["miniature" if model == "sam" else model]
+    hub.commit = weights["revision"] if len(weights["revision"]) == len(COMMIT) else COMMIT
+    run("package", "--container", manifest, "--out", "out", "--no-verify")
+    run("push", "out", "--publish", "--repo", "me/ours")
+    run("pull", "me/ours")
+    done = run("serve", "me/ours", "--offline", "--port", "0", "--detach", "--json")
+    assert "serving on the CPU" in done.stderr
+    info = ask(json.loads(done.stdout), "/info")
+    assert (info["model"], info["revision"]) == (weights["repo"], hub.commit)
+    assert run("stop", f"tapetum-{model}").stdout == f"Stopped tapetum-{model}-auto\n"
+
+
+def test_a_profile_reaches_the_vocabulary_that_its_bundle_ships(run, package, project, hub, models):
+    hub.files = dict(models["sam3"])
+    (project / "code/toy/merges.txt").write_bytes(hub.files.pop("merges.txt"))
+    variables = (
+        "SAM3_BPE_PATH: /opt/tt-metal/toy/merges.txt, TT_TRACE: '0', TT_FUSED: '1', GREETING"
+    )
+    package("--no-verify", old="GREETING", new=variables)
+    done = run("serve", "out/new", "--port", "0", "--detach")
+    assert "profile's GREETING, HF_ENDPOINT, TT_FUSED\n" in done.stderr
+
+
 def test_profiles_serve_side_by_side_until_stopped(run, package, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -344,6 +376,7 @@ def test_publishing_needs_a_full_card_and_a_token(run, package, bundle, hub):
     pushed = hub.repositories["me/other"]
     assert not pushed.private
     assert "tt-model-catalog" in ModelCard(pushed.files["README.md"].decode()).data.tags
+    assert b"tapetum serve me/other\n" in pushed.files["README.md"]
 
     package("--overwrite", "--no-verify", old="  limitations: Many.\n")
     assert "card.limitations" in run("push", bundle, "--publish", check=False).stderr

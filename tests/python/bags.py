@@ -82,14 +82,23 @@ def image(stamp, frame, pixels, encoding="rgb8", padding=0):
 
 def camera_info(frame, intrinsics, size, distortion=(), model="plumb_bob"):
     k = np.array(intrinsics, float)
-    matrices = (np.array(distortion, float), k.ravel(), np.eye(3).ravel(), (k @ np.eye(3, 4)).ravel())
+    matrices = (
+        np.array(distortion, float),
+        k.ravel(),
+        np.eye(3).ravel(),
+        (k @ np.eye(3, 4)).ravel(),
+    )
     whole = make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-    return make("sensor_msgs/CameraInfo", header(T0, frame), *size[::-1], model, *matrices, 0, 0, whole)
+    return make(
+        "sensor_msgs/CameraInfo", header(T0, frame), *size[::-1], model, *matrices, 0, 0, whole
+    )
 
 
 def odometry(stamp, matrix, velocity=(0, 0, 0), spin=(0, 0, 0), child="base_link"):
     place = _placed("geometry_msgs/Pose", "geometry_msgs/Point", matrix)
-    twist = make("geometry_msgs/Twist", *(make("geometry_msgs/Vector3", *v) for v in (velocity, spin)))
+    twist = make(
+        "geometry_msgs/Twist", *(make("geometry_msgs/Vector3", *v) for v in (velocity, spin))
+    )
     return make(
         "nav_msgs/Odometry",
         header(stamp, "map"),
@@ -105,7 +114,9 @@ def calibration(size, distortion=()):
     intrinsics = [[0.8 * width, 0, width / 2], [0, 0.8 * width, height / 2], [0, 0, 1]]
     entries = [("/tf_static", T0, static(*(("base_link", name, mount(name)) for name in HEADINGS)))]
     for name in HEADINGS:
-        entries.append((f"/{name}/camera_info", T0, camera_info(name, intrinsics, size, distortion)))
+        entries.append(
+            (f"/{name}/camera_info", T0, camera_info(name, intrinsics, size, distortion))
+        )
     return entries
 
 

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import shutil
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -101,8 +102,12 @@ def test_a_model_that_does_not_load_ends_the_server(tmp_path):
     assert "Application startup complete" not in done.stderr
 
 
-def test_our_manifest_passes_its_checks(tmp_path):
-    manifest = ROOT / "bundles/sam/tt-model.yaml"
+@pytest.mark.parametrize("model", ["sam", "sam3", "ptv3", "bevformer"])
+def test_our_manifests_pass_their_checks(model, tmp_path):
+    shutil.copytree(ROOT / "bundles", tmp_path / "bundles")
+    manifest = tmp_path / "bundles" / model / "tt-model.yaml"
+    # Only the hub could turn a tag into a commit.
+    manifest.write_text(manifest.read_text().replace("revision: v4.0", f"revision: {'a' * 40}"))
     words = ["-m", "tapetum", "package", "--builder", "none", "--offline", "--container", manifest]
     done = python(*words, "--out", tmp_path, env={"TAPETUM_PYTHON": None})
     assert "passed on this machine's Python" in done.stdout

@@ -31,7 +31,7 @@ def drive(count=12, dropped=(), child="base_link", offset=None, distortion=()):
     entries = bags.calibration((16, 9), distortion)
     for stamp in range(T0 - 200 * MS, T0 + count * 100 * MS, 20 * MS):
         spin = np.array([0, 0, TURN])
-        velocity = [SPEED, 0, 0] + np.cross(spin, offset[:3, 3])
+        velocity = np.array([SPEED, 0, 0]) + np.cross(spin, offset[:3, 3])
         twist = (offset[:3, :3].T @ vector for vector in (velocity, spin))
         message = bags.odometry(stamp, on_circle(stamp) @ offset, *twist, child)
         entries.append(("/odom", max(T0, stamp + 150 * MS), message))
@@ -169,8 +169,10 @@ def test_encodings_agree_with_opencv():
     mosaic = np.random.default_rng(0).integers(0, 256, (21, 30), np.uint8)
     for pattern in ("rggb", "bggr", "gbrg", "grbg"):
         expected = cv2.cvtColor(mosaic, getattr(cv2, f"COLOR_Bayer{pattern.upper()}2RGB"))
-        assert np.array_equal(decoded(mosaic, f"bayer_{pattern}8")[1:-1, 1:-1], expected[1:-1, 1:-1])
-    with pytest.raises(InputError, match="'32FC1'.*republish"):
+        assert np.array_equal(
+            decoded(mosaic, f"bayer_{pattern}8")[1:-1, 1:-1], expected[1:-1, 1:-1]
+        )
+    with pytest.raises(InputError, match=r"'32FC1'.*republish"):
         decoded(np.float32(grey), "32FC1")
 
 
@@ -204,6 +206,8 @@ def test_a_rig_as_people_save_it_and_its_mistakes(tmp_path):
         with pytest.raises(InputError, match=words):
             read(tmp_path, entries + more, path)
 
-    path.write_text(back("{image: /CAM_BACK/image_raw, frame: rear, pose: {x: -7, y: 0, z: 1, roll: 0, pitch: 0, yaw: 0}}") + "odometry: none")
+    pose = "{x: -7, y: 0, z: 1, roll: 0, pitch: 0, yaw: 0}"
+    entry = f"{{image: /CAM_BACK/image_raw, frame: rear, pose: {pose}}}"
+    path.write_text(back(entry) + "odometry: none")
     camera = read(tmp_path, entries, path)[0][0].arguments["calibration"]["cameras"]["CAM_BACK"]
     assert np.array_equal(camera["T_ref_from_camera"], bags.pose(-7, 0, 1))

@@ -20,7 +20,9 @@ from scipy.spatial.transform import Rotation
 from tapetum import PointCloud
 
 DATA = ROOT.parent / "shared/data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real scans and frames are not at hand")
+needs_data = pytest.mark.skipif(
+    not DATA.is_dir(), reason="the real scans and frames are not at hand"
+)
 ROWS = np.float32(np.random.default_rng(0).uniform([-18, -9, -3, 0], [9, 9, 0, 255], (400, 4)))
 ROWS[:, 3] = ROWS[:, 3].round()
 KIT, SENSOR = bags.pose(0.5, 0, 1.5, yaw=0.5), bags.pose(z=0.25, yaw=0.25)
@@ -30,7 +32,12 @@ STATIC = [
 ]
 POSE = "0.5,0,1.75,0,0,0.75"
 # Autoware's concatenated cloud; and one that is big-endian, unaligned and out of order.
-AUTOWARE = [*((axis, "<f4") for axis in "xyz"), ("intensity", "u1"), ("return_type", "u1"), ("channel", "<u2")]
+AUTOWARE = [
+    *((axis, "<f4") for axis in "xyz"),
+    ("intensity", "u1"),
+    ("return_type", "u1"),
+    ("channel", "<u2"),
+]
 ODD = [("ring", "u1"), ("intensity", ">u2"), ("z", ">f8"), ("y", ">f4"), ("x", ">f4")]
 
 
@@ -89,7 +96,9 @@ def cameras(tmp_path):
 
 def test_any_layout_gives_what_the_file_does_as_json_and_as_mcap(lidar, native_command, tmp_path):
     ROWS.tofile(tmp_path / "scan.bin")
-    (expected,) = records(run(native_command, *lidar, tmp_path / "scan.bin", "--pose", POSE, "--json"))
+    (expected,) = records(
+        run(native_command, *lidar, tmp_path / "scan.bin", "--pose", POSE, "--json")
+    )
     clouds = [
         ("/points", T0 + 7 + i * MS, bags.cloud(T0 + i * MS, ROWS, "top", layout))
         for i, layout in enumerate([None, AUTOWARE, ODD])
@@ -119,13 +128,17 @@ def test_any_layout_gives_what_the_file_does_as_json_and_as_mcap(lidar, native_c
         assert clear.action == 3 and len(markers) == 2 * len(record["detections"]) > 0
 
 
-def test_markers_are_the_boxes_in_base_link_and_a_dropped_frame_is_counted(surround, cameras, tmp_path):
+def test_markers_are_the_boxes_in_base_link_and_a_dropped_frame_is_counted(
+    surround, cameras, tmp_path
+):
     done = tapetum(*surround, *cameras, "-o", tmp_path / "boxes.mcap")
     assert "3 frames at up to 2 Hz" in done.stdout and "skipped: 1 missing an image" in done.stdout
     assert "at 1.000 s is skipped: no image within 100 ms from CAM_BACK_RIGHT" in done.stderr
     plain = records(tapetum(*surround, *cameras, "--json", "--output-frame", "base_link"))
     assert [record["meta"]["stream"]["fresh"] for record in plain] == [True, False, False]
-    for array, record in zip(messages(tmp_path / "boxes.mcap")["/tapetum/boxes"], plain, strict=True):
+    for array, record in zip(
+        messages(tmp_path / "boxes.mcap")["/tapetum/boxes"], plain, strict=True
+    ):
         assert len(record["detections"]) == 20
         for cube, box in zip(array.markers[1::2], record["detections"], strict=True):
             place, turn, size = cube.pose.position, cube.pose.orientation, cube.scale
@@ -155,6 +168,7 @@ def test_each_refusal_says_what_to_do_before_any_model_is_loaded(tmp_path, nativ
     packets = [("/velodyne_packets", T0, ("velodyne_msgs/msg/VelodyneScan", b"\0\1\0\0"))]
     for name, entries in [
         ("packets", packets),
+        ("packed", [("/points", T0, ("cloudini/msg/CompressedPointCloud2", b"\0\1\0\0"))]),
         ("adrift", scans(1)),
         ("astray", STATIC + scans(1, frame="left")),
         ("two", STATIC + scans(1) + scans(1, "/concatenated")),
@@ -162,6 +176,7 @@ def test_each_refusal_says_what_to_do_before_any_model_is_loaded(tmp_path, nativ
         bags.write(tmp_path / name, entries)
     for arguments, words in [
         ("lidar packets", "raw LiDAR packets on '/velodyne_packets'.*driver"),
+        ("lidar packed", "holds 'cloudini/msg/CompressedPointCloud2'.*republish"),
         ("lidar adrift", "no /tf_static to join the frame 'top'.*--pose"),
         ("lidar astray", "does not join the frame 'left' to base_link.*--pose"),
         ("lidar two", "choose one with --topic: '/concatenated', '/points'"),
@@ -177,12 +192,19 @@ def test_each_refusal_says_what_to_do_before_any_model_is_loaded(tmp_path, nativ
         done = tapetum(*arguments.split(), "-m", "./absent", cwd=tmp_path, check=False)
         assert done.returncode == 2 and done.stderr.count("\n") == 1, done.stderr
         assert re.search(words, done.stderr), done.stderr
-    assert len(list(tmp_path.iterdir())) == 4
-    done = tapetum("lidar", "adrift", "--pose", "0,0,0", "-m", "./absent", cwd=tmp_path, check=False)
+    assert len(list(tmp_path.iterdir())) == 5
+    done = tapetum(
+        "lidar", "adrift", "--pose", "0,0,0", "-m", "./absent", cwd=tmp_path, check=False
+    )
     assert done.returncode == 3, done.stderr
 
     assert "`ros` extra" in run(native_command, "inspect", tmp_path / "two", check=False).stderr
-    lacking = "import sys; sys.modules['rosbags'] = None; from tapetum.__main__ import main; sys.exit(main())"
+    lacking = """
+        import sys
+        sys.modules["rosbags"] = None
+        from tapetum.__main__ import main
+        sys.exit(main())
+    """
     done = script(lacking, "inspect", tmp_path / "two", check=False)
     assert done.returncode == 2 and "pip install 'tapetum[ros]'" in done.stderr
 
@@ -218,13 +240,18 @@ def test_a_terminal_shows_progress_and_a_signal_leaves_no_file(number, lidar, tm
 
 def test_the_pages_snippet_and_rig(miniature, cameras, tmp_path):
     bags.write(tmp_path / "drive", STATIC + scans(1))
-    env = {"PTV3_WEIGHTS_DIR": miniature.parent / "ptv3", "BEVFORMER_WEIGHTS_DIR": miniature.parent / "bevformer"}
+    env = {
+        "PTV3_WEIGHTS_DIR": miniature.parent / "ptv3",
+        "BEVFORMER_WEIGHTS_DIR": miniature.parent / "bevformer",
+    }
     printed = script(snippets("docs/ros.md", "python")[0], env=env, cwd=tmp_path).stdout
     assert printed.count(str(T0)[:9]) == 4 and "'missing an image': 1" in printed
 
 
 @needs_data
-@pytest.mark.parametrize("name", ["autoware_test.pcd", "nuscenes_lidar_top.pcd.bin", "cloudini_pointcloud2.cdr"])
+@pytest.mark.parametrize(
+    "name", ["autoware_test.pcd", "nuscenes_lidar_top.pcd.bin", "cloudini_pointcloud2.cdr"]
+)
 def test_real_scans_give_what_their_files_do(name, lidar, native_command, tmp_path):
     scan = DATA / "lidar" / name
     (expected,) = records(run(native_command, *lidar, scan, "--pose", "0.6,0,2", "--json"))
@@ -268,7 +295,11 @@ def test_real_frames_give_what_their_files_do(scene, surround, native_command, t
             at, jpeg = stamps[name], (folder / one["image"]).read_bytes()
             entries += [
                 (f"/{name}/image_raw", at, bags.image(at, name, jpeg)),
-                (f"/{name}/camera_info", at, bags.camera_info(name, one["intrinsics"], (1600, 900))),
+                (
+                    f"/{name}/camera_info",
+                    at,
+                    bags.camera_info(name, one["intrinsics"], (1600, 900)),
+                ),
                 ("/odom", at, bags.odometry(at, world @ moved[name], (8, 0, 0))),
             ]
             pose = np.linalg.inv(moved["CAM_FRONT"]) @ seen[name]
@@ -283,7 +314,9 @@ def test_real_frames_give_what_their_files_do(scene, surround, native_command, t
         samples[-1].write_text(json.dumps(sample, default=np.ndarray.tolist))
     (tmp_path / "rig.yaml").write_text(json.dumps(bags.RIG))
     bag = bags.write(tmp_path / "drive", entries)
-    found = records(tapetum(*surround, bag, "--rig", tmp_path / "rig.yaml", "--json", "--return-raw"))
+    found = records(
+        tapetum(*surround, bag, "--rig", tmp_path / "rig.yaml", "--json", "--return-raw")
+    )
     expected = records(run(native_command, *surround, *samples, "--json", "--return-raw"))
     assert [record["meta"]["stream"]["fresh"] for record in found] == [True, False]
     for ours, theirs in zip(found, expected, strict=True):
@@ -302,7 +335,9 @@ def rigid(matrix):
 @pytest.mark.slow
 def test_rerun_opens_what_we_write(lidar, surround, cameras, tmp_path):
     if "TAPETUM_RERUN_PYTHON" not in os.environ:
-        pytest.skip("TAPETUM_RERUN_PYTHON must name a Python with Rerun, as scripts/test --slow does")
+        pytest.skip(
+            "TAPETUM_RERUN_PYTHON must name a Python with Rerun, as scripts/test --slow does"
+        )
     env = {"PYTHONPATH": PACKAGE, "RERUN_ANALYTICS": "false", "HOME": tmp_path}
     env |= {"XDG_CONFIG_HOME": None, "XDG_DATA_HOME": None}
 

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import tracemalloc
+from contextlib import closing
 
 import bags
 import numpy as np
@@ -80,7 +81,7 @@ def test_whole_and_cut_off(form, tmp_path):
     ],
 )
 def test_the_official_writers_files(options, largest_indexed, tmp_path, monkeypatch):
-    monkeypatch.setattr(_storage, "LARGEST_INDEXED_MCAP", largest_indexed)
+    monkeypatch.setattr(_storage, "LARGEST_MCAP_INDEX", largest_indexed)
     path = write_officially(tmp_path / "drive.mcap", **options)
     with Bag(path) as bag:
         assert [topic.messages for topic in bag.topics.values()] == [1, 20]
@@ -129,6 +130,26 @@ def test_a_split_bag_is_read_in_order_of_time(tmp_path):
         assert np.array_equal(read(folder), np.delete(POINTS, range(5, 10), axis=0))
 
 
+def test_bags_that_were_recorded_side_by_side_are_merged(tmp_path):
+    shares = [ENTRIES[0:10:2], ENTRIES[10::2], ENTRIES[1::2]]
+    folders = [bags.write(tmp_path / str(index), share) for index, share in enumerate(shares)]
+    assert np.array_equal(read(*folders), POINTS)
+    assert np.array_equal(read(*folders, start=np.int64(1), end=1.3), POINTS[10:13])
+
+
+def test_a_type_without_a_definition_is_no_damage(tmp_path):
+    file = storage_file(bags.write(tmp_path / "drive", ENTRIES, "sqlite3"))
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.execute("UPDATE message_definitions SET encoding = 'unknown'")
+    assert np.array_equal(read(file), POINTS)
+
+
+def test_a_window_of_a_file_without_message_indexes(tmp_path):
+    path = write_officially(tmp_path / "drive.mcap", index_types=IndexType.CHUNK)
+    with Bag(path) as bag:
+        assert len(list(bag.messages(["/points"], T0 + 1000 * MS))) == 10
+
+
 def test_messages_left_in_sqlites_log_are_read_and_the_bag_is_not_changed(tmp_path):
     file = storage_file(bags.write(tmp_path / "live", ENTRIES[:2], "sqlite3"))
     database = sqlite3.connect(file, isolation_level=None)
@@ -142,10 +163,16 @@ def test_messages_left_in_sqlites_log_are_read_and_the_bag_is_not_changed(tmp_pa
     assert before == {path: path.read_bytes() for path in killed.iterdir()}
 
 
-@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
-def test_frames_are_not_kept(storage, tmp_path):
+@pytest.mark.parametrize(("storage", "step"), [("mcap", 100), ("sqlite3", 100), ("sqlite3", 0)])
+def test_frames_are_not_kept(storage, step, tmp_path):
+    """A simulator's clock may stand still."""
+
     def peak(count):
-        entries = ((topic, T0 + i * 100 * MS, message) for i in range(count) for topic, _, message in ENTRIES[:1])
+        entries = (
+            (topic, T0 + i * step * MS, message)
+            for i in range(count)
+            for topic, _, message in ENTRIES[:1]
+        )
         folder = bags.write(tmp_path / str(count), entries, storage)
         tracemalloc.start()
         with Bag(folder) as bag:
@@ -155,6 +182,24 @@ def test_frames_are_not_kept(storage, tmp_path):
         return most
 
     assert peak(30) + POINTS[0].nbytes > peak(300)
+
+
+def test_a_long_index_is_not_held(tmp_path, monkeypatch):
+    path = tmp_path / "long.mcap"
+    with path.open("wb") as file:
+        writer = Writer(file, chunk_size=1, compression=CompressionType.NONE)
+        writer.start("ros2")
+        channel = writer.register_channel("/a", "cdr", writer.register_schema("a/msg/B", "", b""))
+        for logged in range(1000):
+            writer.add_message(channel, logged, b"\0\1\0\0", logged)
+        writer.finish()
+    monkeypatch.setattr(_storage, "LARGEST_MCAP_INDEX", 50_000)
+    tracemalloc.start()
+    with Bag(path) as bag:
+        assert sum(1 for _ in bag.messages(["/a"])) == 1000
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert most < 200_000
 
 
 def test_what_is_no_bag_is_named(tmp_path):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import heapq
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,6 +32,9 @@ class Bag:
     """A ROS 2 bag: its folder, or one or more of its .mcap or .db3 files. Iterate over one thing
     in it at a time.
 
+    Args:
+        progress: Is told, before each file is opened, how many have been and how many there are.
+
     Attributes:
         topics: By name.
         start_ns, end_ns: When its first and last messages were logged.
@@ -40,24 +44,29 @@ class Bag:
         InputError: A path cannot be read, or is no bag.
     """
 
-    def __init__(self, path: PathLike, *more: PathLike) -> None:
+    def __init__(
+        self, path: PathLike, *more: PathLike, progress: Callable[[int, int], object] | None = None
+    ) -> None:
         paths = [Path(as_path("path", one)).expanduser() for one in (path, *more)]
         self.name = str(paths[0])
         self.warnings: list[str] = []
         self._parts: list[Storage] = []
-        self._current: Storage | None = None
         self._scratch = TemporaryDirectory(prefix="tapetum-")
         try:
             with self._reading():
                 files = {file.resolve(): file for one in paths for file in self._files_of(one)}
                 for index, file in enumerate(files.values()):
+                    if progress:
+                        progress(index, len(files))
+                    if self._parts:
+                        self._parts[-1].reader.release()
                     self._parts.append(Storage(file, Path(self._scratch.name, str(index))))
-                    self._turn_to(self._parts[-1])
                     self._check(self._parts[-1])
         except BaseException:
             self.close()
             raise
         self._parts.sort(key=lambda part: part.reader.first)
+        self._lanes = _lanes_of(self._parts)
         self.files = [part.path for part in self._parts]
         counts: Counter[tuple[str, str]] = Counter()
         for part in self._parts:
@@ -79,11 +88,8 @@ class Bag:
         if not self._parts:
             raise ClosedError("this Bag is closed; open it again")
         with self._reading():
-            for part in self._parts:
-                if part.holds(topics, start, stop):
-                    self._turn_to(part)
-                    yield from part.messages(topics, start, stop)
-                    self._check(part)
+            lanes = (self._along(lane, topics, start, stop) for lane in self._lanes)
+            yield from heapq.merge(*lanes, key=lambda message: message.logged)
 
     def warn(self, message: str) -> None:
         """Says each thing once."""
@@ -92,7 +98,8 @@ class Bag:
             warnings.warn(message, TapetumWarning, stacklevel=3)
 
     def close(self) -> None:
-        self._turn_to(None)
+        for part in self._parts:
+            part.reader.release()
         self._parts = []
         self._scratch.cleanup()
 
@@ -105,11 +112,18 @@ class Bag:
     def __repr__(self) -> str:
         return f"<Bag {self.name!r} of {len(self.topics)} topics>"
 
-    def _turn_to(self, part: Storage | None) -> None:
-        """Only one file's index is in memory at a time."""
-        if self._current is not None and self._current is not part:
-            self._current.reader.release()
-        self._current = part
+    def _along(
+        self, lane: list[Storage], topics: Collection[str], start: int, stop: int
+    ) -> Iterator[Message]:
+        """Only one of a lane's files has its index in memory at a time."""
+        for part in lane:
+            if not part.holds(topics, start, stop):
+                continue
+            for other in lane:
+                if other is not part:
+                    other.reader.release()
+            yield from part.messages(topics, start, stop)
+            self._check(part)
 
     def _check(self, part: Storage) -> None:
         if part.reader.is_damaged:
@@ -140,6 +154,19 @@ class Bag:
         if not files:
             raise InputError(f"{str(folder)!r} is not a ROS 2 bag: it has no .mcap or .db3 file")
         return files
+
+
+def _lanes_of(parts: list[Storage]) -> list[list[Storage]]:
+    """Runs of files that follow one another: one for each recorder, if several ran at once."""
+    lanes: list[list[Storage]] = []
+    for part in parts:
+        for lane in lanes:
+            if lane[-1].reader.last <= part.reader.first:
+                lane.append(part)
+                break
+        else:
+            lanes.append([part])
+    return lanes
 
 
 def _listed_in(metadata: Path) -> set[str]:

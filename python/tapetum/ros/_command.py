@@ -31,7 +31,11 @@ class Stopped(BaseException):
 
 
 def run(job: _native.RecordingJob) -> str:
-    with _stopping_cleanly(job), _warning_through(job), Bag(*job.paths) as bag:
+    def opening(done: int, total: int) -> None:
+        job.tally(done, total, "files opened")
+
+    with _stopping_cleanly(job), _warning_through(job), Bag(*job.paths, progress=opening) as bag:
+        job.status("Reading the transforms and each topic's first message")
         if job.command == "inspect":
             return json.dumps(describe(bag))
         settings = json.loads(job.settings)

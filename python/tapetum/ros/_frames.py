@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from numbers import Real
 from statistics import median_low
 from typing import Any
 
@@ -37,7 +38,7 @@ class Frame:
 
 
 def as_amount(name: str, value: Any, unit: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e9:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or not value < 1e9:
         refuse(name, f"from 0 to a billion {unit}", value)
     return float(value)
 

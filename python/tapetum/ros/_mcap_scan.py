@@ -17,6 +17,7 @@ FOOTER, SCHEMA, CHANNEL, MESSAGE, CHUNK, MESSAGE_INDEX = range(2, 8)
 RECORD_HEAD = struct.Struct("<BQ")
 MESSAGE_HEAD = struct.Struct("<H4xQ8x")
 CHUNK_HEAD = struct.Struct("<QQQI")
+TAIL = struct.Struct("<Q12x8s")
 
 
 class Record(NamedTuple):
@@ -48,6 +49,15 @@ def _records(file: IO[bytes], offset: int) -> Iterator[Record]:
 def _text_at(body: bytes, offset: int) -> str:
     (length,) = struct.unpack_from("<I", body, offset)
     return body[offset + 4 : offset + 4 + length].decode(errors="replace")
+
+
+def index_size(path: Path) -> int:
+    """The bytes of the summary at the file's end; 0 if it has none."""
+    with path.open("rb") as file:
+        size = file.seek(0, 2)
+        file.seek(max(size - TAIL.size, 0))
+        start, magic = TAIL.unpack(file.read().rjust(TAIL.size))
+    return size - int(start) if start and magic == MAGIC else 0
 
 
 class McapScan(Reader):
@@ -141,6 +151,6 @@ def _contents(chunk: Record) -> BytesIO:
     method = _text_at(head, CHUNK_HEAD.size)
     skip = CHUNK_HEAD.size + 4 + len(method)
     contents = inflate(method, chunk.read(skip + 8, *struct.unpack_from("<Q", head, skip)))
-    if chunk.is_whole and (len(contents) != size or checksum and checksum != zlib.crc32(contents)):
+    if chunk.is_whole and (len(contents) != size or checksum not in (0, zlib.crc32(contents))):
         raise ValueError("the chunk is damaged")
     return BytesIO(contents)

@@ -62,7 +62,9 @@ class Odometry:
                 return self._between(after - 1, after, share)
             for index in (after - 1, after):
                 if 0 <= index < len(stamps) and abs(stamp - stamps[index]) <= LONGEST_EXTRAPOLATION:
-                    return _coasted(self._between(index, index, 0), (stamp - stamps[index]) / SECOND)
+                    return _coasted(
+                        self._between(index, index, 0), (stamp - stamps[index]) / SECOND
+                    )
         except InputError:
             pass
         return None

@@ -1,14 +1,14 @@
 """Image and CompressedImage messages, as images that the models take."""
 
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import InputError
 
-Pixels = NDArray[np.uint8]
+Pixels: TypeAlias = NDArray[np.uint8]
 # OpenCV's names for what cv_bridge publishes unlabelled, and ROS's newer names for YUV.
 SYNONYMS = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8", "yuv422": "uyvy"}
 SYNONYMS |= {"yuv422_yuy2": "yuyv"}

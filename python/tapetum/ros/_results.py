@@ -102,7 +102,7 @@ def _about_z(angle: float) -> Matrix:
 
 
 def _quaternion(rotation: Matrix) -> list[float]:
-    """x, y, z, w. Each row below is the quaternion times one of its parts; the largest is safest."""
+    """x, y, z, w. Each row is the quaternion times one of its parts; the largest is safest."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
     rows = [
         [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],

@@ -5,9 +5,11 @@ In a file that is cut off it reaches few of them, or none.
 """
 
 import os
+import sqlite3
 import struct
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 
@@ -47,13 +49,30 @@ def _columns(row: bytes) -> list[Column]:
         kinds.append(kind)
     sizes = [NUMBER_SIZES[kind] if kind < 12 else (kind - 12) // 2 for kind in kinds]
     starts = accumulate(sizes, initial=head)
-    return [_column(k, row[at : at + size]) for k, at, size in zip(kinds, starts, sizes, strict=False)]
+    return [
+        _column(k, row[at : at + size]) for k, at, size in zip(kinds, starts, sizes, strict=False)
+    ]
+
+
+def _is_sound(path: Path) -> bool:
+    # SQLite takes an empty file for an empty database, and pads a last page that is cut off.
+    size = path.stat().st_size
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+            (pages,) = database.execute("PRAGMA page_count").fetchone()
+            (page_size,) = database.execute("PRAGMA page_size").fetchone()
+            if not 0 < pages * page_size <= size:
+                return False
+            return list(database.execute("PRAGMA quick_check(1)")) == [("ok",)]
+    except sqlite3.DatabaseError:
+        return False
 
 
 class SqliteScan(Reader):
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self.is_damaged = True
+        # rosbags also gives up on whole files, such as one that lacks a type's definition.
+        self.is_damaged = not _is_sound(path)
         self._path = path
         self._topics: dict[int, tuple[str, str]] = {}
         counts: Counter[int] = Counter()

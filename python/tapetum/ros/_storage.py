@@ -2,21 +2,23 @@
 
 import shutil
 import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from rosbags import rosbag2
 
-from .._errors import InputError
+from .._errors import Error, InputError
 from . import _mcap_scan, _sqlite_scan
 from ._compression import ZSTD_MAGIC, inflate_file
 from ._messages import Message
 from ._reader import Reader
 
-# rosbags holds an MCAP file's whole index in memory, and a scan holds none of it.
-LARGEST_INDEXED_MCAP = 4 << 30
+# rosbags holds an MCAP file's index in memory, at 15 times its size. A scan holds none of it.
+LARGEST_MCAP_INDEX = 2 << 20
 
 
 class IndexedReader(Reader):
@@ -38,7 +40,7 @@ class IndexedReader(Reader):
             found += 1
             yield Message(connection.topic, logged, data)
         # A file whose chunks have no message indexes gives nothing, and no error.
-        if not found and start <= self.first and self.last < stop:
+        if not found and self._path.suffix == ".mcap":
             raise LookupError("the index lacks these topics")
 
     def release(self) -> None:
@@ -68,22 +70,31 @@ class Storage:
         return has_topic and start <= reader.last and reader.first < stop
 
     def messages(self, topics: Collection[str], start: int, stop: int) -> Iterator[Message]:
-        latest, seen = start, list[Message]()
+        # To resume after damage: the last time given, and each topic's messages given at it.
+        latest, given = start, Counter[str]()
         try:
             for message in self.reader.messages(topics, start, stop):
                 if message.logged != latest:
-                    latest, seen = message.logged, []
-                seen.append(message)
+                    latest = message.logged
+                    given.clear()
+                given[message.topic] += 1
                 yield message
         except Exception:
             if not isinstance(self.reader, IndexedReader):
                 raise
             self.reader.release()
             self.reader = self._scanned()
-            yield from (one for one in self.reader.messages(topics, latest, stop) if one not in seen)
+            for message in self.reader.messages(topics, latest, stop):
+                if message.logged == latest and given[message.topic]:
+                    given[message.topic] -= 1
+                else:
+                    yield message
 
     def _indexed(self) -> Reader | None:
-        if self._plain.suffix == ".mcap" and self._plain.stat().st_size > LARGEST_INDEXED_MCAP:
+        if (
+            self._plain.suffix == ".mcap"
+            and _mcap_scan.index_size(self._plain) > LARGEST_MCAP_INDEX
+        ):
             return None
         # Damage makes rosbags raise whatever its parsing trips over.
         with suppress(Exception):
@@ -104,7 +115,13 @@ def _plain_form(path: Path, scratch: Path) -> Path:
     """Uncompressed, and under a name that says its format and is safe in SQLite's URIs."""
     source = path.resolve()
     if _beginning(source).startswith(ZSTD_MAGIC):
-        inflate_file(source, scratch)
+        try:
+            inflate_file(source, scratch)
+        except OSError as error:
+            raise Error(
+                f"cannot unpack {str(path)!r} under {gettempdir()!r}: {error.strerror}; TMPDIR "
+                "names another folder"
+            ) from None
         source = scratch
     beginning = _beginning(source)
     if beginning.startswith(b"#ROSBAG"):

@@ -69,6 +69,12 @@ def choose_cloud_topic(bag: Bag, name: str | None) -> str:
     if name is not None:
         return require_topic(bag, name, CLOUD)
     if not clouds:
+        for topic in bag.topics.values():
+            if topic.messages and "PointCloud" in topic.type:
+                raise InputError(
+                    f"{topic.name!r} holds {topic.type!r}, and the model needs {CLOUD}; convert "
+                    "or republish it as that"
+                )
         raise InputError(
             f"{bag.name!r} has no PointCloud2 messages; record the LiDAR's cloud, which in "
             "Autoware is /sensing/lidar/concatenated/pointcloud"

@@ -1,7 +1,7 @@
 """Rigid transforms, and a bag's tree of static ones. `a_from_b` takes points in b to a."""
 
 import json
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from ._bag import Bag
 from ._messages import TRANSFORMS, frame_name
 
 BASE = "base_link"
-Matrix = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
 
 
 def xyz(vector: Any) -> Matrix:
@@ -81,7 +81,9 @@ class Transforms:
         raise InputError(f"{problem}; record that transform, or {remedy}")
 
     def lidar_pose(self, frame: str) -> Matrix:
-        return self.require(frame, f"give the sensor's pose in {BASE} as --pose X,Y,Z,ROLL,PITCH,YAW")
+        return self.require(
+            frame, f"give the sensor's pose in {BASE} as --pose X,Y,Z,ROLL,PITCH,YAW"
+        )
 
     def _lineage(self, frame: str) -> list[str]:
         line = [frame]

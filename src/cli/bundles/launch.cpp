@@ -5,7 +5,10 @@
 #include <cstdlib>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/text.h"
+#include "bundles/image.h"
+#include "hub/folders.h"
 
 namespace tapetum::cli {
 namespace {
@@ -15,7 +18,8 @@ bool is_model_setting(std::string_view name) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"MESH_DEVICE", "FLUX2_MESH_SHAPE", "TAPETUM_DEVICE", "TAPETUM_EP", "TAPETUM_PRECISION",
        "TAPETUM_ISA", "TT_METAL_VISIBLE_DEVICES", "TT_VISIBLE_DEVICES", "TT_MESH_SHAPE",
-       "TT_WEIGHTS_REVISION", "TT_DEVICE_ID", "TT_FUSED"});
+       "TT_WEIGHTS_REVISION", "TT_DEVICE_ID", "TT_DISPATCH", "TT_NUM_CQS", "TT_WARMUP",
+       "TT_TRACE"});
   constexpr auto kFamilies =
       std::to_array<std::string_view>({"SAM_", "SAM3_", "PTV3_", "BEVFORMER_"});
   const bool is_place = name.ends_with("_DIR") || name.ends_with("_PATH");
@@ -23,6 +27,17 @@ bool is_model_setting(std::string_view name) {
          (!is_place &&
           std::any_of(kFamilies.begin(), kFamilies.end(),
                       [&](std::string_view prefix) { return name.starts_with(prefix); }));
+}
+
+/// SAM3's vocabulary, where the profile names it in the image and the bundle's folder has it too.
+std::optional<std::string> shipped_vocabulary(const bundles::Bundle& bundle,
+                                              std::string_view in_image) {
+  const std::string root = std::string(bundles::kCodeInImage) + '/';
+  if (!in_image.starts_with(root)) return std::nullopt;
+  in_image.remove_prefix(root.size());
+  const std::filesystem::path file = bundle.folder / "code" / in_image;
+  if (!stays_inside_folder(in_image) || !is_file(file)) return std::nullopt;
+  return file.native();
 }
 
 void prefer_card(ModelOptions& model) {
@@ -41,13 +56,15 @@ void take_weights(const bundles::Bundle& bundle, ModelOptions& model) {
   model.revision = bundle.weights_revision;
 }
 
-void enter_profile(const bundles::Profile& profile, const Observer& observer) {
+void enter_profile(const bundles::Bundle& bundle, const bundles::Profile& profile,
+                   const Observer& observer) {
   std::vector<std::string> passed_over;
   for (const auto& [name, value] : profile.environment) {
-    if (!is_model_setting(name)) {
+    const auto shipped = name == "SAM3_BPE_PATH" ? shipped_vocabulary(bundle, value) : std::nullopt;
+    if (!shipped && !is_model_setting(name)) {
       passed_over.push_back(name);
     } else if (!environment(name.c_str())) {
-      setenv(name.c_str(), value.c_str(), 1);
+      setenv(name.c_str(), shipped.value_or(value).c_str(), 1);
     }
   }
   if (!profile.args.empty()) passed_over.emplace_back("args");
