@@ -9,6 +9,7 @@ string(REGEX MATCH "^(GNU 12|Clang 14)\\." tested "${CMAKE_CXX_COMPILER_ID} ${CM
 string(COMPARE NOTEQUAL "${tested}" "" tested)
 option(TAPETUM_WERROR "Treat warnings as errors; the default with the compilers that CI uses" ${tested})
 option(TAPETUM_ARM64_ENGINE "Cross-compile only the engine, to test it under emulation" OFF)
+option(TAPETUM_FUZZ "Build only the parsers, for libFuzzer; the fuzz preset sets this" OFF)
 set(TAPETUM_APART "" CACHE STRING "Layers to compile file by file while editing them, or all")
 set(TAPETUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -39,6 +40,13 @@ foreach(layer base graph compiler formats backends/cpu backends/onnxruntime back
               models/catalog toolchain bundles facade api server cli)
   add_subdirectory(src/${layer})
 endforeach()
+
+if(TAPETUM_TESTS OR TAPETUM_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
+if(TAPETUM_FUZZ)
+  return()
+endif()
 
 if(TAPETUM_BENCHMARKS)
   add_subdirectory(bench)

@@ -30,6 +30,8 @@ constexpr auto kCodes = std::to_array<std::pair<std::string_view, DType>>({
     {"V2", DType::kBFloat16},
 });
 constexpr uint64_t kLongestHeader = 65535;
+/// As in NumPy.
+constexpr size_t kMostNumpyAxes = 64;
 
 struct Header {
   DType dtype;
@@ -68,7 +70,8 @@ Shape parse_shape(std::string_view text) {
     const std::string_view item = trim(text.substr(0, text.find(',')));
     const char* end = item.data() + item.size();
     const auto parsed = std::from_chars(item.data(), end, shape.emplace_back());
-    if (parsed.ec != std::errc() || parsed.ptr != end) refuse_header();
+    if (parsed.ec != std::errc() || parsed.ptr != end || shape.size() > kMostNumpyAxes)
+      refuse_header();
     text.remove_prefix(std::min(text.find(','), text.size() - 1) + 1);
   }
   return shape;

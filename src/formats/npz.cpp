@@ -61,6 +61,9 @@ void read_entries(Bytes bytes, TakeEntry take) {
   const Archive archive = open_archive(source_of(bytes), ZIP_RDONLY);
   if (!archive) throw InputError("the archive is cut off or damaged; save it again");
   std::set<std::string> names;
+  // Memory is set aside on an entry's word, so that must be within what Deflate can do.
+  constexpr uint64_t kBestCompression = 1032;
+  uint64_t room = bytes.size() * kBestCompression;
   for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), index, 0, &entry) != 0) {
@@ -69,6 +72,11 @@ void read_entries(Bytes bytes, TakeEntry take) {
     std::string name = entry.name;
     if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
     if (!names.insert(name).second) fail<InputError>("it has two arrays named {}", quote(name));
+    if (entry.size > room) {
+      fail<InputError>("array {} claims {}, more than the archive can hold; save it again",
+                       quote(name), format_bytes(entry.size));
+    }
+    room -= entry.size;
     try {
       read_entry(archive.get(), entry, name, take);
     } catch (const InputError& error) {

@@ -64,6 +64,12 @@ TEST_F(Npz, NamesWhatItCannotRead) {
   expect_refusal(npy("[('a', '<f4')]", "()", ""), "records");
   expect_refusal(npy("'<f4'", "(two,)", ""), "header is damaged");
   expect_refusal(npy("'<f4'", "(1000000000000,)", "1234"), "but it has 4");
+  std::string axes;
+  for (int axis = 0; axis < 65; ++axis) axes += "1,";
+  expect_refusal("\x93NUMPY\x01\x00\xc8\x00"s +
+                     fmt::format("{:200}1", "{'descr': '|u1', 'fortran_order': False, 'shape': (" +
+                                                axes + ")}"),
+                 "header is damaged");
   expect_refusal(npy("'<f4'", "(-1,)", ""), "negative");
   expect_refusal(npy("'<f4'", "()", "").substr(0, 20), "cut off");
 }
@@ -75,6 +81,9 @@ TEST_F(Npz, NoticesADamagedArchive) {
   expect_refusal(contents.substr(0, 600), "cut off");
   contents[600] ^= 1;
   expect_refusal(contents, "array 'x': it is damaged");
+  // The top byte of the size that the list of contents gives.
+  contents[contents.rfind("PK\1\2") + 27] = 0x20;
+  expect_refusal(contents, "array 'x' claims 512.0 MiB");
 }
 
 }  // namespace

@@ -187,6 +187,11 @@ NodeProto parse_node(std::string_view bytes, int depth) {
     if (in.field() == kAttribute) node.attributes.push_back(parse_attribute(in.bytes(), depth));
   }
   if (op.empty()) fail<ModelError>("the node {} names no operator", quote(node.name));
+  // No operator has a quarter as many, and each is added by copying the others.
+  constexpr size_t kMostAttributes = 128;
+  if (node.attributes.size() > kMostAttributes) {
+    fail<ModelError>("the node {} has over {} attributes", quote(node.name), kMostAttributes);
+  }
   node.op = qualified(node.domain, op);
   while (!node.outputs.empty() && node.outputs.back().empty()) node.outputs.pop_back();
   return node;
@@ -213,7 +218,7 @@ GraphProto parse_graph(std::string_view bytes, int depth) {
 
 void parse_function(std::string_view bytes, Model& model) {
   using namespace field::function;
-  FunctionProto function;
+  FunctionProto function{.byte_size = bytes.size()};
   std::string_view name;
   std::string_view domain;
   std::string_view overload;

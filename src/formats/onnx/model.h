@@ -83,6 +83,8 @@ struct FunctionProto {
   GraphProto body;
   std::vector<AttributeProto> defaults;
   Opsets opsets;
+  /// Of its message.
+  size_t byte_size = 0;
 };
 
 struct Model {

@@ -14,6 +14,8 @@ namespace {
 
 /// Functions that call each other twice over could otherwise unfold without practical end.
 constexpr size_t kMostNodes = size_t{1} << 20;
+/// Nor may a few large nodes be repeated without end. This is on top of the file's own size.
+constexpr uint64_t kMostUnfoldedBytes = uint64_t{128} << 20;
 
 OnnxPort port_of(const onnx::ValueInfoProto& value) {
   OnnxPort port{std::string(value.name), {}, value.shape.has_value()};
@@ -67,8 +69,14 @@ class Summariser {
   void visit(const onnx::NodeProto& node, int depth) {
     if (++visited_ > kMostNodes) fail<ModelError>("it has more than {} nodes", kMostNodes);
     const onnx::FunctionProto* function = model_.function_of(node);
+    unfolded_ += prefix_ + (function != nullptr ? function->byte_size : 0);
+    if (unfolded_ > model_.file->bytes().size() + kMostUnfoldedBytes) {
+      fail<ModelError>("its functions unfold to more than {}", format_bytes(kMostUnfoldedBytes));
+    }
     if (function != nullptr) {
+      prefix_ += node.name.size();
       visit(function->body, depth + 1);
+      prefix_ -= node.name.size();
       visit_attributes(function->defaults, depth, true);
     } else {
       summary_.nodes.push_back({node.op, std::string(node.name)});
@@ -95,6 +103,9 @@ class Summariser {
   OnnxSummary summary_;
   std::set<std::string> files_;
   size_t visited_ = 0;
+  uint64_t unfolded_ = 0;
+  /// The length of the callers' names, which will lead each node's own.
+  size_t prefix_ = 0;
 };
 
 void check_support(const OnnxSummary& summary, const Observer& observer) {

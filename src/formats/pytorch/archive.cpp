@@ -109,6 +109,8 @@ struct View {
     return fmt::format("complex{}", 8 * type->element_size);
   }
 
+  uint64_t byte_size() const { return element_count(shape) * type->element_size; }
+
   bool is_dense() const {
     int64_t expected = 1;
     for (auto axis = std::ssize(shape) - 1; axis >= 0; expected *= shape[axis--]) {
@@ -151,8 +153,7 @@ class Archive final : public TensorFile {
   std::vector<StoredTensor> contents() const override {
     std::vector<StoredTensor> tensors;
     for (const auto& [name, view] : views_) {
-      const uint64_t bytes = element_count(view.shape) * view.type->element_size;
-      tensors.push_back({name, view.type_name(), view.shape, bytes});
+      tensors.push_back({name, view.type_name(), view.shape, view.byte_size()});
     }
     return tensors;
   }
@@ -167,15 +168,27 @@ class Archive final : public TensorFile {
       fail<ModelError>("{}: tensor {} is {}, which Tapetum cannot compute with",
                        quote(path_.native()), quote(name), view.type_name());
     }
+    // Any byte but zero is true, while a bool may only be 0 or 1.
+    const DType dtype = *view.type->dtype;
+    return read_as(dtype == DType::kBool ? DType::kUInt8 : dtype, view, name).cast(dtype);
+  }
+
+ private:
+  Tensor read_as(DType dtype, const View& view, std::string_view name) const {
     if (view.is_dense() && reinterpret_cast<uintptr_t>(view.start) % view.type->element_size == 0) {
-      return {*view.type->dtype, view.shape, view.start, mapping_};
+      return {dtype, view.shape, view.start, mapping_};
     }
-    Tensor dense(*view.type->dtype, view.shape);
+    // Strides that overlap let a few bytes stand for any number of elements.
+    constexpr uint64_t kMostRepeatedBytes = 1 << 20;
+    if (view.byte_size() > mapping_->bytes().size() + kMostRepeatedBytes) {
+      fail<ModelError>("{}: tensor {} repeats its elements to fill {}; save it as contiguous()",
+                       quote(path_.native()), quote(name), format_bytes(view.byte_size()));
+    }
+    Tensor dense(dtype, view.shape);
     view.copy_to(dense);
     return dense;
   }
 
- private:
   /// Everything lies in one folder, named after the file as it was first saved.
   void find_root() {
     const auto pickle = std::ranges::find_if(entries_, [](const auto& listed) {

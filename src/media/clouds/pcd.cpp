@@ -175,7 +175,7 @@ PointCloud read_compressed(Header header, std::string_view body) {
   int64_t offset = 0;
   for (const Field& field : header.fields) {
     const int64_t size = field.bytes();
-    for (int64_t point = 0; point < header.points; ++point) {
+    for (int64_t point = 0; size > 0 && point < header.points; ++point) {
       std::copy_n(columns.data() + offset * header.points + point * size, size,
                   rows.data() + point * records.point_step + offset);
     }

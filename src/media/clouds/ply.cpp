@@ -78,7 +78,13 @@ PointCloud read_vertices(const Header& header, std::string_view body) {
                        quote(name));
     }
     if (name == "vertex" && is_text) {
-      return cloud_text::take_points(body, layout.width, std::ssize(layout.fields), layout.fields);
+      PointCloud cloud =
+          cloud_text::take_points(body, layout.width, std::ssize(layout.fields), layout.fields);
+      if (header.elements.back().name == name && !trim(body).empty()) {
+        cloud.warnings.push_back(
+            fmt::format("it goes on after the {} vertices that its header promises", layout.width));
+      }
+      return cloud;
     }
     if (name == "vertex") {
       PointRecords records = layout;

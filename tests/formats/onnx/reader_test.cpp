@@ -145,6 +145,35 @@ TEST_F(OnnxReader, RefusesEndlessNesting) {
   expect_refusal(model(graph), "nested more than 32 deep");
 }
 
+TEST_F(OnnxReader, RefusesSmallFilesThatUnfoldToMuch) {
+  const auto doubled = [](const std::string& name, const std::string& innermost) {
+    std::string file = model(input("x", floats({1})) + node("F12", {"x"}, {name}, domain("local")) +
+                             output(name)) +
+                       function("F0", innermost);
+    for (int level = 0; level < 12; ++level) {
+      const std::string inner = fmt::format("F{}", level);
+      file +=
+          function(fmt::format("F{}", level + 1), call(inner, "in", "t") + call(inner, "t", "out"));
+    }
+    return file;
+  };
+  const auto relu = [](size_t length) {
+    return node("Relu", {"in"}, {"out"}, attribute("note", std::string(length, 'n')),
+                field::function::kNode);
+  };
+  EXPECT_EQ(open(doubled("y", relu(2))).summary().nodes.size(), 4096);
+  expect_refusal(doubled(std::string(40'000, 'y'), relu(2)), "unfold to more than 128.0 MiB");
+  expect_refusal(doubled("y", relu(40'000)), "unfold to more than 128.0 MiB");
+}
+
+TEST_F(OnnxReader, RefusesEndlessAttributes) {
+  std::string attributes;
+  for (int i = 0; i < 129; ++i) attributes += attribute(std::to_string(i), 1.0F);
+  expect_refusal(
+      model(input("x", floats({1})) + node("Relu", {"x"}, {"y"}, attributes) + output("y")),
+      "over 128 attributes");
+}
+
 TEST_F(OnnxReader, InlinesAnIfWhoseConditionIsKnown) {
   // The other branch would not even load: the axis is not of size 1.
   const std::string squeeze = node("Squeeze", {"x", "one"}, {"s"}) + output("s");

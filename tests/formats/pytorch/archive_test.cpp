@@ -1,6 +1,7 @@
 #include "formats/pytorch/archive.h"
 
 #include "formats/checkpoint.h"
+#include "formats/pytorch/files.h"
 #include "support/errors.h"
 #include "support/sandbox.h"
 
@@ -9,54 +10,8 @@ namespace tapetum::test {
 namespace {
 
 using namespace std::string_literals;
+using namespace torch;
 using testing::ElementsAre;
-
-template <class Number>
-std::string little_endian(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof number};
-}
-
-std::string zip_of(const std::map<std::string, std::string>& entries, uint16_t method = 0) {
-  std::string body;
-  std::string directory;
-  for (const auto& [name, bytes] : entries) {
-    const std::string sizes = little_endian<uint32_t>(bytes.size()) +
-                              little_endian<uint32_t>(bytes.size()) +
-                              little_endian<uint16_t>(name.size());
-    directory += fmt::format("PK\x01\x02{}{}{}{}{}{}{}", std::string(6, 0), little_endian(method),
-                             std::string(8, 0), sizes, std::string(12, 0),
-                             little_endian<uint32_t>(body.size()), name);
-    body += fmt::format("PK\x03\x04{}{}{}{}{}", std::string(14, 0), sizes, std::string(2, 0), name,
-                        bytes);
-  }
-  return body + directory + "PK\x05\x06" + std::string(6, 0) +
-         little_endian<uint16_t>(entries.size()) + little_endian<uint32_t>(directory.size()) +
-         little_endian<uint32_t>(body.size()) + std::string(2, 0);
-}
-
-std::string pickled(const std::string& text) {
-  return "X" + little_endian<uint32_t>(text.size()) + text;
-}
-
-std::string pickled_sizes(const std::vector<int>& numbers) {
-  std::string tuple = "(";
-  for (const int number : numbers) tuple += "J" + little_endian(number);
-  return tuple + "t";
-}
-
-/// A view of the six floats in data/0.
-std::string pickled_view(int offset, const std::vector<int>& shape,
-                         const std::vector<int>& strides) {
-  return "ctorch._utils\n_rebuild_tensor_v2\n((" + pickled("storage") + "ctorch\nFloatStorage\n" +
-         pickled("0") + pickled("cuda:3") + "K\x06tQJ" + little_endian(offset) +
-         pickled_sizes(shape) + pickled_sizes(strides) + "\x89tR";
-}
-
-std::string archive_of(const std::string& items, uint16_t method = 0) {
-  std::string floats;
-  for (int i = 0; i < 6; ++i) floats += little_endian(static_cast<float>(i));
-  return zip_of({{"any/data.pkl", "\x80\x02}(" + items + "u."}, {"any/data/0", floats}}, method);
-}
 
 class PyTorchArchive : public testing::Test {
  protected:
@@ -78,6 +33,13 @@ TEST_F(PyTorchArchive, ReadsViewsOfOneStorage) {
   EXPECT_THAT(file.tensor("w").to_vector<float>(), ElementsAre(0, 1, 2, 3, 4, 5));
   EXPECT_THAT(file.tensor("t").to_vector<float>(), ElementsAre(0, 3, 1, 4, 2, 5));
   EXPECT_THAT(file.tensor("tail").to_vector<float>(), ElementsAre(4, 5));
+}
+
+TEST_F(PyTorchArchive, RepeatsElementsOnlyWithinReason) {
+  const Checkpoint file = open(archive_of(pickled("few") + pickled_view(1, {2, 2}, {0, 1}) +
+                                          pickled("many") + pickled_view(0, {1 << 30}, {0})));
+  EXPECT_THAT(file.tensor("few").to_vector<float>(), ElementsAre(1, 2, 1, 2));
+  EXPECT_THAT([&] { file.tensor("many"); }, Fails<ModelError>("to fill 4.0 GiB"));
 }
 
 TEST_F(PyTorchArchive, FindsTheStateDictBesideOtherThings) {

@@ -95,6 +95,7 @@ TEST(Pcd, NamesWhatIsWrong) {
       {xyz_header(2'000'000'000, "binary"), "from 0 to 20000000"},
       {xyz_header(10'000'000, "binary_compressed") + packed(1, 120'000'000, 'x'),
        "cannot be unpacked"},
+      {xyz_header(1, "ascii", "\r") + "1 2 3\r", "CR alone"},
       {xyz_header(1, "zip"), "DATA is 'zip'"},
       {"FIELDS x y\nPOINTS 0\nDATA ascii\n", "no field z"},
       {"FIELDS x y z\nSIZE 4 4\nPOINTS 0\nDATA ascii\n", "SIZE has 2"},
@@ -117,6 +118,15 @@ TEST(Ply, ReadsTextAndBothByteOrders) {
   EXPECT_EQ(file("ascii", "9\n513 258 3 4\n3 0 0 0\n"), expected);
   EXPECT_EQ(file("binary_little_endian", "\x09\x01\x02\x02\x01\x03\x04"), expected);
   EXPECT_EQ(file("binary_big_endian", "\x09\x02\x01\x01\x02\x03\x04"), expected);
+}
+
+TEST(Ply, WarnsOfRowsThatItsHeaderLeavesOut) {
+  const std::string file =
+      "ply\nformat ascii 1.0\nelement vertex 1\nproperty float x\nproperty float y\n"
+      "property float z\nend_header\n1 2 3\n\n";
+  EXPECT_TRUE(decode_ply(file).warnings.empty());
+  EXPECT_THAT(decode_ply(file + "4 5 6\n").warnings,
+              testing::ElementsAre(testing::HasSubstr("goes on after the 1 vertices")));
 }
 
 TEST(CloudFiles, ReadBackWhatTheyWrite) {

@@ -56,21 +56,15 @@ std::vector<Merge> merges_in_lines(std::string_view text, size_t count) {
 }
 
 std::vector<Merge> merges_in_json(std::string_view text, size_t count) try {
-  // Not our Json, whose ordered objects are slow at the size of the vocab, which is not needed.
-  const nlohmann::json whole = nlohmann::json::parse(
-      text, [](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& parsed) {
-        constexpr int kDeepest = 32;
-        if (depth > kDeepest) throw InputError("it is nested too deeply");
-        return event != nlohmann::json::parse_event_t::key || parsed != "vocab";
-      });
+  const Json whole = parse_json(text, "it");
   std::vector<Merge> merges;
-  for (const nlohmann::json& merge : whole.at("model").at("merges")) {
+  for (const Json& merge : whole.at("model").at("merges")) {
     if (merges.size() == count) break;
     merges.push_back(merge.is_string() ? parse_merge(merge.get_ref<const std::string&>())
                                        : merge.get<Merge>());
   }
   return merges;
-} catch (const nlohmann::json::exception&) {
+} catch (const Json::exception&) {
   throw InputError("it is damaged, or has no model.merges");
 }
 
