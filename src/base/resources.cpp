@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/arithmetic.h"
+#include "base/control_groups.h"
 
 namespace tapetum {
 namespace {
@@ -32,26 +33,14 @@ std::optional<int> quota_of(const fs::path& group) {
 
 std::optional<int> cgroup_cpu_quota(const fs::path& membership, const fs::path& root) {
   std::optional<int> tightest;
-  std::ifstream lines(membership);
-  // Each line is "number:controllers:path"; the unified hierarchy names no controllers.
-  for (std::string line; std::getline(lines, line);) {
-    const size_t first = line.find(':');
-    const size_t second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const fs::path hierarchy = root / line.substr(first + 1, second - first - 1);
-    for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
-         group = group.parent_path()) {
-      if (const auto quota = quota_of(hierarchy / group)) {
-        tightest = std::min(*quota, tightest.value_or(*quota));
-      }
-      if (group.empty()) break;
-    }
+  for (const fs::path& group : control_groups(membership, root)) {
+    if (const auto quota = quota_of(group)) tightest = std::min(*quota, tightest.value_or(*quota));
   }
   return tightest;
 }
 
 int available_cpus() {
-  static const std::optional<int> quota = cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  static const std::optional<int> quota = cgroup_cpu_quota(kOwnControlGroups, kControlGroupRoot);
   cpu_set_t allowed;
   const int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                         ? CPU_COUNT(&allowed)

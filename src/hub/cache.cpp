@@ -6,10 +6,12 @@
 
 #include <cerrno>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/files.h"
 #include "base/json.h"
 #include "hub/cache_error.h"
+#include "hub/etag.h"
 #include "hub/folders.h"
 #include "hub/names.h"
 #include "hub/pause.h"
@@ -48,6 +50,10 @@ bool is_still_linked(const Descriptor& file) {
   return fstat(file.get(), &status) != 0 || status.st_nlink > 0;
 }
 
+auto time_written(const struct stat& status) {
+  return std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
 }  // namespace
 
 RepositoryCache::RepositoryCache(const HubSettings& settings, RepositoryKind kind, std::string id)
@@ -76,6 +82,23 @@ std::optional<std::string> RepositoryCache::commit_of(const std::string& revisio
 
 bool RepositoryCache::known_absent(const std::string& commit, const std::string& name) const {
   return is_file(folder_ / ".no_exist" / commit / name);
+}
+
+bool RepositoryCache::is_damaged(const std::string& commit, const std::string& name,
+                                 const Cancellation* cancellation) const {
+  const fs::path path = snapshot(commit) / name;
+  struct stat own {};
+  struct stat target {};
+  if (lstat(path.c_str(), &own) != 0 || stat(path.c_str(), &target) != 0) return false;
+  if (target.st_size > 0 && time_written(target) <= time_written(own)) return false;
+  std::error_code not_a_link;
+  const std::string etag = fs::read_symlink(path, not_a_link).filename();
+  if (!is_sha256(etag) && !(is_sha1(etag) && target.st_size == 0)) return false;
+  if (!matches_etag(path, etag, cancellation)) return true;
+  // Spares later runs the reading, if the cache is writable.
+  const timespec times[] = {own.st_atim, target.st_mtim};
+  utimensat(AT_FDCWD, path.c_str(), times, AT_SYMLINK_NOFOLLOW);
+  return false;
 }
 
 void RepositoryCache::remember_commit(const std::string& revision,

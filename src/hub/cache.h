@@ -30,6 +30,11 @@ class RepositoryCache {
   bool known_absent(const std::string& commit, const std::string& name) const;
   std::optional<std::vector<RepositoryFile>> listing(const std::string& commit) const;
 
+  /// Whether a snapshot's file has been spoiled since it was linked. Only a blob that is newer than
+  /// its link is read. A small file may have been edited on purpose, so it counts only if emptied.
+  bool is_damaged(const std::string& commit, const std::string& name,
+                  const Cancellation* cancellation) const;
+
   /// These only save later requests, so a read-only cache is no failure.
   void remember_commit(const std::string& revision, const std::string& commit) const;
   void remember_absent(const std::string& commit, const std::string& name) const;

@@ -132,7 +132,25 @@ class HubOrigin final : public Origin {
 
   bool is_cached(const std::string& name) const { return is_file(identity_.folder / name); }
 
-  fs::path hand_out(const std::string& name) const {
+  bool is_damaged(const std::string& name) const {
+    return cache_.is_damaged(identity_.commit, name, observer_.cancellation);
+  }
+
+  void repair(const std::string& name) {
+    const std::string path = quote((identity_.folder / name).native());
+    if (!offline_) {
+      observer_.warn(fmt::format("the cached file {} is damaged; downloading it again", path));
+      const RemoteFile remote = describe(name, Patience::kRetry);
+      const BlobLock lock{cache_.lock(remote.etag, observer_)};
+      complete_blob(remote);
+      if (!is_damaged(name)) return;
+    }
+    fail<ModelError>("the cached file {} is damaged; {}", path,
+                     offline_ ? "run this again while online" : "delete it and run this again");
+  }
+
+  fs::path hand_out(const std::string& name) {
+    if (is_damaged(name)) repair(name);
     // Not sooner, or a branch would leave a snapshot that works offline for an empty one.
     if (!offline_ && !cache_only_ && revision_ != identity_.commit) {
       cache_.remember_commit(revision_, identity_.commit);
@@ -152,13 +170,13 @@ class HubOrigin final : public Origin {
   void fetch(const RemoteFile& remote) {
     const BlobLock lock{cache_.lock(remote.etag, observer_)};
     if (is_cached(remote.name)) return;  // Thanks to whoever held the lock.
-    if (!matches_etag(cache_.blob(remote.etag), remote.etag, observer_.cancellation)) {
-      download_blob(remote);
-    }
+    complete_blob(remote);
     cache_.link(remote.etag, remote.commit, remote.name);
   }
 
-  void download_blob(const RemoteFile& remote) {
+  /// The caller holds its lock.
+  void complete_blob(const RemoteFile& remote) {
+    if (matches_etag(cache_.blob(remote.etag), remote.etag, observer_.cancellation)) return;
     PartialFile partial(cache_.blob(remote.etag), remote.size);
     const auto download_intact = [&] {
       api_.download(remote, partial);

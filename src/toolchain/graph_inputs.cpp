@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
-#include "base/resources.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "models/common/made_up.h"
 
@@ -80,7 +80,7 @@ std::vector<Shape> choose_shapes(const std::vector<Port>& ports, const InputOpti
         guessed.push_back(quote(dim.text()));
       shape.push_back(dim.is_number() ? dim.number() : sizes.at(dim.text()));
     }
-    if (static_cast<uint64_t>(element_count(shape)) > physical_memory_bytes() / sizeof(double)) {
+    if (static_cast<uint64_t>(element_count(shape)) > usable_memory_bytes() / sizeof(double)) {
       fail<InputError>("input {} would be {}, which is too large for this machine's memory",
                        quote(port.name), to_string(shape));
     }

@@ -90,6 +90,7 @@ void MockServer::answer(const Descriptor& connection) {
   text += "\r\n";
   if (request.method != "HEAD") text += reply.body.substr(0, reply.cut_after);
   send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL);
+  if (reply.stalls) read_request(connection);
 }
 
 MockHub::MockHub(std::map<std::string, std::string> files)

@@ -26,6 +26,8 @@ struct Reply {
   std::string body;
   /// Hangs up after this many bytes of the body.
   size_t cut_after = std::string::npos;
+  /// Goes silent there instead, until the client gives up.
+  bool stalls = false;
 };
 
 /// Answers one request at a time on a free loopback port.

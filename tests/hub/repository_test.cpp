@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <deque>
@@ -88,6 +89,30 @@ class Hub : public testing::Test {
   void leave_partial(const std::string& bytes) const {
     fs::create_directories(blob.parent_path());
     write_file_atomically(blob.native() + ".incomplete", bytes);
+  }
+
+  /// Changes a cached file, later than the clock's coarse ticks could hide.
+  static void spoil(const fs::path& path, const std::string& bytes) {
+    write_file_atomically(path, bytes);
+    static int seconds = 0;
+    fs::last_write_time(path, fs::last_write_time(path) + std::chrono::seconds(++seconds));
+  }
+
+  /// Starts a process that exits with 0 if it gets the right weights.
+  pid_t fetch_in_child() const {
+    const pid_t child = fork();
+    if (child != 0) return child;
+    try {
+      _exit(read(open().file(kWeights)) == weights ? 0 : 1);
+    } catch (const Error&) {
+      _exit(2);
+    }
+  }
+
+  static int status_of(pid_t child) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status;
   }
 
   void expect_no_trace_of_weights() const {
@@ -306,6 +331,39 @@ TEST_F(HubCache, ReusesASoundBlobAndReplacesAnyOther) {
   EXPECT_EQ(read(open().file(kWeights)), weights);
 }
 
+TEST_F(HubCache, FetchesAgainWhatWasDamagedAfterwards) {
+  open().file(kWeights);
+  for (const std::string& damage :
+       {weights.substr(0, 100), "x" + weights.substr(1), std::string()}) {
+    spoil(blob, damage);
+    warnings.clear();
+    {
+      const ScopedVariable offline("HF_HUB_OFFLINE", "1");
+      EXPECT_THAT([&] { open().find(kWeights); }, Fails<ModelError>("is damaged; run this again"));
+    }
+    EXPECT_EQ(read(open().file(kWeights)), weights);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("is damaged; downloading it again")));
+  }
+  spoil(open().file(kConfig), "");
+  EXPECT_EQ(read(open().file(kConfig)), "hello\n");
+}
+
+TEST_F(HubCache, KeepsCopiedWeightsAndEditedSettings) {
+  spoil(open().file(kWeights), weights);
+  spoil(open().file(kConfig), "edited");
+  options.offline = true;
+  EXPECT_EQ(read(open().file(kWeights)), weights);
+  EXPECT_EQ(read(open().file(kConfig)), "edited");
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(HubCache, MendsADamagedReference) {
+  open().file(kConfig);
+  write_file_atomically(cached / "refs/main", "0123");
+  EXPECT_EQ(read(open().file(kConfig)), "hello\n");
+  EXPECT_EQ(read(cached / "refs/main"), MockHub::kCommit);
+}
+
 TEST_F(HubCache, DoesWithoutSymbolicLinks) {
   set("HF_HUB_DISABLE_SYMLINKS", "1");
   EXPECT_EQ(read(open().file(kWeights)), weights);
@@ -453,6 +511,39 @@ TEST_F(HubDownload, HappensOnceForManyCallers) {
     caller = std::async(std::launch::async, [&] { return open().file(kWeights); });
   for (auto& caller : callers) EXPECT_EQ(read(caller.get()), weights);
   EXPECT_THAT(ranges(), SizeIs(1));
+}
+
+TEST_F(HubDownload, HappensOnceForManyProcesses) {
+  const std::vector children = {fetch_in_child(), fetch_in_child(), fetch_in_child()};
+  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+  EXPECT_THAT(ranges(), SizeIs(1));
+}
+
+TEST_F(HubDownload, ContinuesWhereAKilledProcessStopped) {
+  observer.on_progress = [](std::string_view, uint64_t done, uint64_t) {
+    if (done == 3000) std::raise(SIGKILL);
+  };
+  hub.storage.on_reply([](const Request& request, Reply& reply) {
+    if (!request.headers.contains("range")) reply.cut_after = 3000;
+  });
+  EXPECT_TRUE(WIFSIGNALED(status_of(fetch_in_child())));
+  observer = {};
+  EXPECT_EQ(read(open().file(kWeights)), weights);
+  EXPECT_THAT(ranges(), ElementsAre("", "bytes=3000-"));
+}
+
+TEST_F(HubDownload, GivesUpOnAStallAndKeepsWhatItHad) {
+  set("HF_HUB_DOWNLOAD_TIMEOUT", "1");
+  options.retry.retries = 0;
+  leave_partial(weights.substr(0, 100));
+  hub.storage.on_reply([](const Request&, Reply& reply) {
+    reply.cut_after = 0;
+    reply.stalls = true;
+  });
+  EXPECT_THAT(fetching(kWeights), Fails<ModelError>("too slow"));
+  hub.storage.on_reply(nullptr);
+  EXPECT_EQ(read(open().file(kWeights)), weights);
+  EXPECT_THAT(ranges(), ElementsAre("bytes=100-", "bytes=100-"));
 }
 
 TEST_F(HubErrors, SayWhatToDo) {

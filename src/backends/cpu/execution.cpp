@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/memory.h"
 #include "base/stopwatch.h"
 #include "graph/branches.h"
 
@@ -56,6 +57,12 @@ std::vector<Tensor> Execution::run(const Segment& first) {
 void Execution::run_segment(const Segment& segment) {
   if (!arena_ || arena_->size() < static_cast<size_t>(segment.arena_bytes)) {
     arena_.reset();
+    // Asking costs more than a small run does.
+    constexpr int64_t kWorthAsking = 4 << 20;
+    if (segment.arena_bytes >= kWorthAsking) {
+      if (const auto shortage = memory_shortage(segment.arena_bytes))
+        fail<InferenceError>("there is not enough memory to run the model: {}", *shortage);
+    }
     arena_ = std::make_unique<Buffer>(segment.arena_bytes);
   }
   for (const auto& [slot, offset] : segment.in_arena) addresses_[slot] = arena_->data() + offset;

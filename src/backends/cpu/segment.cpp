@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/planning_clock.h"
-#include "base/resources.h"
+#include "base/memory.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "compiler/arena.h"
@@ -35,9 +35,9 @@ int64_t byte_size(const TensorInfo& info) {
 }
 
 void check_memory(int64_t bytes) {
-  if (static_cast<uint64_t>(bytes) <= physical_memory_bytes()) return;
-  fail<InferenceError>("these inputs need at least {} of memory, and this machine has {}",
-                       format_bytes(bytes), format_bytes(physical_memory_bytes()));
+  if (static_cast<uint64_t>(bytes) <= usable_memory_bytes()) return;
+  fail<InferenceError>("these inputs need at least {} of memory, and this process may use {}",
+                       format_bytes(bytes), format_bytes(usable_memory_bytes()));
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/error.h"
+#include "base/memory.h"
 
 namespace tapetum::cpu {
 
@@ -11,6 +13,13 @@ std::byte* WeightStore::allocate_bytes(size_t size) {
   constexpr size_t kFirstBlock = size_t{512} << 10;
   constexpr size_t kLargestBlock = size_t{256} << 20;
   size = round_up(size, Buffer::kAlignment);
+  if (size > vouched_for_) {
+    constexpr size_t kStep = size_t{8} << 20;
+    vouched_for_ = std::max(size, kStep);
+    if (const auto shortage = memory_shortage(vouched_for_))
+      fail<ModelError>("there is not enough memory to load the model: {}", *shortage);
+  }
+  vouched_for_ -= size;
   if (blocks_.empty() || used_ + size > blocks_.back()->size()) {
     const size_t usual =
         blocks_.empty() ? kFirstBlock : std::min(blocks_.back()->size() * 8, kLargestBlock);

@@ -23,6 +23,8 @@ class WeightStore {
 
   std::vector<std::unique_ptr<Buffer>> blocks_;
   size_t used_ = 0;
+  /// How much more may be handed out before asking again whether the process has room.
+  size_t vouched_for_ = size_t{1} << 20;
 };
 
 }  // namespace tapetum::cpu

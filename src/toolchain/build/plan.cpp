@@ -34,11 +34,16 @@ std::vector<PortableNetwork> networks_of(ModelSource& source) {
 
 void BuildPlan::select(const std::string& role, const std::string& task) {
   if (role.empty() && task.empty()) return;
+  // Optimum's name for what an encoder does, whatever it encodes.
+  const auto is_wanted = [&](const std::string& own) {
+    if (!role.empty()) return own == role;
+    return own == task || (task == "feature-extraction" && own.ends_with(task));
+  };
   std::vector<std::string> known;
   std::erase_if(networks, [&](const PlannedNetwork& planned) {
     const std::string& own = role.empty() ? planned.recipe.task : planned.recipe.role;
     if (!own.empty()) known.push_back(own);
-    return own != (role.empty() ? task : role);
+    return !is_wanted(own);
   });
   if (networks.empty()) {
     fail<InputError>("{} has no network for the {} {}; it has {}", quote(model),

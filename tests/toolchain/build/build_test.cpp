@@ -128,6 +128,11 @@ TEST_F(Build, AFailureLeavesTheEarlierArtifactsWhole) {
   EXPECT_EQ(sha256_of_file(out_ / "image-encoder_model.onnx", nullptr), hash);
 }
 
+TEST_F(Build, TakesOptimumsNameForTheEncodersTask) {
+  build({.recipe = {.task = "feature-extraction"}, .analyse = false});
+  EXPECT_EQ(read_json_file(out_ / "build_manifest.json")["role"], "image-encoder");
+}
+
 TEST_F(Build, NamesTheRolesThatThereAre) {
   EXPECT_THAT([&] { build({.recipe = {.role = "text-encoder"}}); },
               Fails<InputError>("role 'text-encoder'; it has image-encoder, prompt-decoder"));
