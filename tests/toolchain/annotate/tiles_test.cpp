@@ -33,8 +33,9 @@ TEST(Tiles, EachObjectIsFoundOnceAndWhole) {
   for (size_t i = 0; i < objects.size(); ++i) fill_region(photo, objects[i], i + 1);
   ASSERT_EQ(find_shades(photo).size(), 3);
 
+  const auto search = [](const Image& image) { return find_shades(image); };
   std::vector<Region> found;
-  for (const Finding& finding : search_in_tiles(photo, {100}, find_shades)) {
+  for (const Finding& finding : search_in_tiles(photo, {100}, search)) {
     found.push_back(Region::around(finding.mask));
     EXPECT_EQ(area(finding.mask), found.back().area());
   }
