@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum {
@@ -73,10 +74,8 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   }
 
   bool open() {
-    // Copying and printing a document recurse, so depth is a way to exhaust the stack.
-    constexpr size_t kDeepest = 100;
-    if (open_.size() == kDeepest)
-      fail<InputError>("{} nests over {} levels deep", source_, kDeepest);
+    if (open_.size() == kDeepestJson)
+      fail<InputError>("{} nests over {} levels deep", source_, kDeepestJson);
     open_.emplace_back();
     return true;
   }

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/limits.h"
+
 namespace tapetum {
 
 /// Keeps keys in the order they were written. Include <nlohmann/json.hpp> to use one.
@@ -16,7 +18,7 @@ using Json = nlohmann::ordered_json;
 Json parse_json(std::string_view text, std::string_view source);
 
 /// Reads a JSON file as editors save it: UTF-8 with or without a byte-order mark, or UTF-16.
-Json read_json_file(const std::filesystem::path& path, uint64_t limit = uint64_t{256} << 20);
+Json read_json_file(const std::filesystem::path& path, uint64_t limit = kMostJsonBytes);
 
 /// One line unless `indent` is given. Bytes that are not UTF-8 become U+FFFD, and NaN becomes null.
 std::string dump_json(const Json& json, int indent = -1);

@@ -6,6 +6,7 @@
 
 #include "base/device_memory.h"
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace tapetum {
 namespace {
@@ -35,14 +36,12 @@ To convert(From value) {
 }  // namespace
 
 int64_t element_count(std::span<const int64_t> shape) {
-  // Far more than any memory, yet byte sizes and sums of them cannot overflow.
-  constexpr int64_t kLimit = int64_t{1} << 48;
   int64_t count = 1;
   bool empty = false;
   for (const int64_t size : shape) {
     if (size < 0) fail<InputError>("the shape {} has a negative size", to_string(shape));
     empty |= size == 0;
-    if (size != 0 && (__builtin_mul_overflow(count, size, &count) || count > kLimit)) {
+    if (size != 0 && (__builtin_mul_overflow(count, size, &count) || count > kMostTensorElements)) {
       fail<InputError>("the shape {} is too large", to_string(shape));
     }
   }

@@ -4,14 +4,13 @@
 
 #include "base/cancellation.h"
 #include "base/function_ref.h"
+#include "base/limits.h"
 
 namespace tapetum {
 
 /// A share of the process's one thread pool. Cheap to copy, and safe to use from many threads.
 class Workers {
  public:
-  static constexpr int kMostThreads = 1024;
-
   /// 0 threads means one for each available CPU. Throws InputError if out of range.
   explicit Workers(int threads = 0);
 

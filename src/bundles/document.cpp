@@ -10,16 +10,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum::bundles {
 namespace {
 
-constexpr uint64_t kLongestFile = 1 << 20;
-/// Aliases let a short file stand for endless values.
-constexpr size_t kMostValues = 10'000;
-constexpr size_t kMostText = 4 * kLongestFile;
-constexpr int kDeepest = 16;
+constexpr size_t kMostText = 4 * kMostSettingsBytes;
 
 using Lines = std::map<std::string, int>;
 
@@ -53,7 +50,7 @@ class Converter {
 
   Json convert(const YAML::Node& node, const std::string& path, int depth) {
     text_ += node.IsScalar() ? node.Scalar().size() : 0;
-    if (depth > kDeepest || ++values_ > kMostValues || text_ > kMostText) {
+    if (depth > kDeepestManifest || ++values_ > kMostManifestValues || text_ > kMostText) {
       refuse(node, "the file holds too much, or nests too deeply");
     }
     if (node.IsScalar())
@@ -142,7 +139,7 @@ Field::Field(std::shared_ptr<const Source> source, const Json* value, std::strin
 Field Field::read_yaml(const std::filesystem::path& file) {
   const auto source = std::make_shared<Source>();
   const std::string& name = source->name = printable(file.native());
-  std::string text = decode_text(read_file(file, kLongestFile), file.native());
+  std::string text = decode_text(read_file(file, kMostSettingsBytes), file.native());
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
   }

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/limits.h"
+
 namespace tapetum {
 
 struct Size {
@@ -32,11 +34,6 @@ struct Image {
 
   bool operator==(const Image&) const = default;
 };
-
-/// Enough for a 200-megapixel phone camera.
-inline constexpr int64_t kMostImagePixels = 250'000'000;
-inline constexpr int kLongestImageSide = 65'500;
-inline constexpr uint64_t kMostImageFileBytes = uint64_t{1} << 30;
 
 /// The size of an image or mask. Throws InputError if it is empty or past the limits.
 Size checked_size(int64_t width, int64_t height);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "models/common/request_fields.h"
@@ -11,9 +12,6 @@
 
 namespace tapetum::server {
 namespace {
-
-/// A value takes some twenty bytes on its way into JSON.
-constexpr int64_t kMostValuesInJson = int64_t{1} << 24;
 
 struct WantedOutput {
   ArraySpec spec;
@@ -148,7 +146,7 @@ Response infer_response(const std::string& model, const Order& order, const Call
       const size_t before = bytes.size();
       append_bytes(array, bytes);
       output["parameters"]["binary_data_size"] = bytes.size() - before;
-    } else if (element_count(shape_of(array)) <= kMostValuesInJson) {
+    } else if (element_count(shape_of(array)) <= kMostTensorValuesInReply) {
       output["data"] = array_to_json(array, spec);
     } else {
       fail<InputError>("output {} has shape {}, too large for JSON; ask for it as binary_data",

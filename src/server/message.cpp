@@ -1,5 +1,6 @@
 #include "server/message.h"
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "models/common/service.h"
 
@@ -11,13 +12,12 @@ std::string_view Request::header(std::string_view name) const {
 }
 
 Json BodyParser::parse(std::string_view text, std::string_view source) {
-  constexpr int64_t kMostValues = 8'000'000;
   // Every value but the outermost follows one of these. Those in strings only raise the estimate.
   for (const char mark : {',', '[', '{'}) {
     for (size_t at = text.find(mark); at != text.npos; at = text.find(mark, at + 1)) {
-      if (++values_ <= kMostValues) continue;
+      if (++values_ <= kMostValuesInRequest) continue;
       fail<InputTooLarge>("{} has over {} values; send fewer, or send tensors as binary data",
-                          source, kMostValues);
+                          source, kMostValuesInRequest);
     }
   }
   return parse_json(text, source);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "models/common/request_fields.h"
 #include "server/message.h"
@@ -12,7 +13,6 @@
 namespace tapetum::server {
 namespace {
 
-constexpr size_t kMostParts = 256;
 constexpr size_t kLongestPartHead = 8 << 10;
 constexpr size_t kLongestPartName = 128;
 
@@ -66,7 +66,7 @@ Slot enter(Slot slot, const std::string& step, const std::string& name) {
     return {&value[step], member};
   }
   if (items != nullptr && (value.is_null() || value.is_array())) {
-    for (size_t i = 0; i <= std::min(value.size(), kMostParts); ++i) {
+    for (size_t i = 0; i <= std::min(value.size(), kMostFormParts); ++i) {
       if (step == std::to_string(i)) return {&value[i], items};
     }
   }
@@ -111,7 +111,7 @@ Json read_multipart(std::string_view content_type, std::string_view body, const 
   Json request = Json::object();
   BodyParser parser;
   for (size_t count = 0; !body.starts_with("--"); ++count) {
-    if (count == kMostParts) fail<InputError>("the body has over {} parts", kMostParts);
+    if (count == kMostFormParts) fail<InputError>("the body has over {} parts", kMostFormParts);
     const std::string_view part = body.substr(0, find_delimiter(body, delimiter));
     const size_t gap = part.substr(0, kLongestPartHead).find("\r\n\r\n");
     if (gap == std::string_view::npos) {

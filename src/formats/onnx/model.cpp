@@ -199,8 +199,8 @@ NodeProto parse_node(std::string_view bytes, int depth) {
 
 GraphProto parse_graph(std::string_view bytes, int depth) {
   using namespace field::graph;
-  if (depth > kDeepestNesting) {
-    fail<ModelError>("its graphs are nested more than {} deep", kDeepestNesting);
+  if (depth > kDeepestOnnxNesting) {
+    fail<ModelError>("its graphs are nested more than {} deep", kDeepestOnnxNesting);
   }
   GraphProto graph;
   for (Message in(bytes); in.next();) {

@@ -7,15 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/mapped_file.h"
 #include "graph/attributes.h"
 #include "graph/dim.h"
 
 /// A file's messages, decoded but not yet understood. Every view points into its mapping.
 namespace tapetum::onnx {
-
-/// How deep branches and calls of functions may lie within one another.
-inline constexpr int kDeepestNesting = 32;
 
 using Names = std::vector<std::string_view>;
 /// By domain; the standard one is "".

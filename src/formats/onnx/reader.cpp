@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "formats/onnx/import.h"
 #include "formats/onnx/order.h"
@@ -11,11 +12,6 @@
 
 namespace tapetum {
 namespace {
-
-/// Functions that call each other twice over could otherwise unfold without practical end.
-constexpr size_t kMostNodes = size_t{1} << 20;
-/// Nor may a few large nodes be repeated without end. This is on top of the file's own size.
-constexpr uint64_t kMostUnfoldedBytes = uint64_t{128} << 20;
 
 OnnxPort port_of(const onnx::ValueInfoProto& value) {
   OnnxPort port{std::string(value.name), {}, value.shape.has_value()};
@@ -49,10 +45,10 @@ class Summariser {
 
  private:
   void visit(const onnx::GraphProto& graph, int depth) {
-    if (depth > onnx::kDeepestNesting) {
+    if (depth > kDeepestOnnxNesting) {
       fail<ModelError>(
           "a function calls itself, or calls and branches are nested more than {} deep",
-          onnx::kDeepestNesting);
+          kDeepestOnnxNesting);
     }
     for (const onnx::TensorProto& tensor : graph.initialisers) {
       OnnxWeights& weights = summary_.initialisers[onnx::type_name(tensor.type)];
@@ -67,11 +63,12 @@ class Summariser {
   }
 
   void visit(const onnx::NodeProto& node, int depth) {
-    if (++visited_ > kMostNodes) fail<ModelError>("it has more than {} nodes", kMostNodes);
+    if (++visited_ > kMostOnnxNodes) fail<ModelError>("it has more than {} nodes", kMostOnnxNodes);
     const onnx::FunctionProto* function = model_.function_of(node);
     unfolded_ += prefix_ + (function != nullptr ? function->byte_size : 0);
-    if (unfolded_ > model_.file->bytes().size() + kMostUnfoldedBytes) {
-      fail<ModelError>("its functions unfold to more than {}", format_bytes(kMostUnfoldedBytes));
+    if (unfolded_ > model_.file->bytes().size() + kMostUnfoldedOnnxBytes) {
+      fail<ModelError>("its functions unfold to more than {}",
+                       format_bytes(kMostUnfoldedOnnxBytes));
     }
     if (function != nullptr) {
       prefix_ += node.name.size();

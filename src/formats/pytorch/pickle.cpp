@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "formats/pytorch/byte_reader.h"
 
@@ -24,9 +25,6 @@ enum Opcode : uint8_t {
   kFrame = 0x95,
   // clang-format on
 };
-
-/// A checkpoint with its optimiser's state has about 50 for each tensor.
-constexpr size_t kMostObjects = 4'000'000;
 
 class Unpickler {
  public:
@@ -123,9 +121,9 @@ class Unpickler {
   }
 
   void place(Object* object) {
-    if (++placed_ > kMostObjects) {
+    if (++placed_ > kMostPickledObjects) {
       fail<ModelError>("its pickle has more than {} objects; save only the state dict",
-                       kMostObjects);
+                       kMostPickledObjects);
     }
     stack_.push_back(object);
   }
@@ -174,7 +172,7 @@ class Unpickler {
 
   void remember(uint64_t key) {
     memo_[key] = top();
-    expect_sound(memo_.size() <= kMostObjects);
+    expect_sound(memo_.size() <= kMostPickledObjects);
   }
 
   void recall(uint64_t key) {

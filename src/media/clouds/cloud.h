@@ -6,13 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/tensor.h"
 #include "media/space/pose.h"
 
 namespace tapetum {
-
-inline constexpr int64_t kMostCloudPoints = 20'000'000;
-inline constexpr uint64_t kMostCloudBytes = uint64_t{1} << 30;
 
 struct CloudPoint {
   float x = 0;

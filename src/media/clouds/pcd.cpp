@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "media/clouds/cloud_files.h"
 #include "media/clouds/text_rows.h"
@@ -34,7 +35,6 @@ constexpr auto kTypes = std::to_array<std::pair<std::string_view, DType>>({
     {"u4", DType::kUInt32},
     {"u8", DType::kUInt64},
 });
-constexpr int64_t kLongestRecord = 1 << 20;
 
 struct Field {
   std::string_view name;
@@ -100,7 +100,7 @@ Header take_header(std::string_view& bytes) {
         {names[i], type_of(names[i], kinds[i], sizes[i]), count_in(counts[i], "COUNT")});
     record += header.fields.back().bytes();
   }
-  if (record > kLongestRecord) fail<InputError>("a point of {} bytes is too large", record);
+  if (record > kLongestCloudRecord) fail<InputError>("a point of {} bytes is too large", record);
 
   const auto number = [&](const char* key, int64_t usual) {
     const auto found = entries.find(to_lower(key));

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum::cloud_text {
@@ -49,13 +50,12 @@ int64_t take_numbers(std::string_view& text, std::span<float> row, int64_t point
 }  // namespace
 
 std::vector<std::string_view> take_line(std::string_view& text) {
-  constexpr size_t kLongestLine = 1 << 16;
-  const size_t length = std::min(text.substr(0, kLongestLine + 1).find('\n'), text.size());
+  const size_t length = std::min(text.substr(0, kLongestCloudLine + 1).find('\n'), text.size());
   if (!text.substr(length).starts_with('\n') &&
       trim(text.substr(0, length)).find('\r') != std::string_view::npos) {
     fail<InputError>("its lines end in CR alone; save it with LF or CRLF");
   }
-  if (length > kLongestLine) fail<InputError>("a line of its header has no end");
+  if (length > kLongestCloudLine) fail<InputError>("a line of its header has no end");
   const char* next = text.data();
   const char* const end = next + length;
   text.remove_prefix(std::min(length + 1, text.size()));

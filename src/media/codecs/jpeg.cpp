@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "media/codecs/codecs.h"
 #include "media/codecs/escape.h"
 #include "media/colour.h"
@@ -19,8 +20,6 @@ namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
 constexpr int kJpegQuality = 92;
-/// Encoders write about ten. Each scan visits the whole image, however few bytes it takes.
-constexpr int kMostScans = 500;
 
 /// Keeps libjpeg from printing or exiting, and from painting grey where data is missing.
 class JpegErrors : public jpeg_error_mgr {
@@ -59,7 +58,7 @@ class JpegDecoder final : public Decoder {
   explicit JpegDecoder(std::string_view bytes) : bytes_(bytes) {
     codec_.err = &errors_;
     scan_limit_.progress_monitor = [](j_common_ptr codec) {
-      if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > kMostScans) {
+      if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > kMostJpegScans) {
         JpegErrors::of(codec).escape.leave("it has too many scans");
       }
     };

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "media/decode.h"
 #include "models/bevformer/schemas.h"
@@ -15,12 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kLongestStreamId = 256;
 /// Far past any vehicle's, and far from overflowing the network.
 constexpr double kLargestDynamics = 1e6;
 /// In metres: past any map's coordinates.
 constexpr double kFarthestPlace = 1e9;
-constexpr uint64_t kMostManifestBytes = 1 << 20;
 
 /// Takes an entry's image out, under whichever name it has, and leaves an object.
 Json take_data(Json& entry, const std::string& field) {
@@ -133,7 +132,7 @@ Frame parse_frame(Json request, std::span<const CameraImage> images) {
 }
 
 Json read_sample(const fs::path& manifest) {
-  Json request = read_json_file(manifest, kMostManifestBytes);
+  Json request = read_json_file(manifest, kMostSettingsBytes);
   naming_file(manifest, [&] {
     Json checked = request;
     settle_fields(checked, schema_of("request"));

@@ -6,12 +6,11 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum::bevformer {
 namespace {
-
-constexpr int64_t kMostStreams = 4096;
 
 template <class Number>
 void read_variable(const char* name, Number& number) {

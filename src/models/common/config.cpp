@@ -4,12 +4,11 @@
 #include <type_traits>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum {
 namespace {
-
-constexpr uint64_t kLargestFile = 16 << 20;
 
 template <class Parse>
 std::shared_ptr<const Json> root_object(const Parse& parse, std::string_view source) {
@@ -32,7 +31,7 @@ ModelConfig::ModelConfig(std::shared_ptr<const Json> object, std::string source,
 
 ModelConfig ModelConfig::read(const std::filesystem::path& path) {
   const std::string source = quote(path.string());
-  return {root_object([&] { return read_json_file(path, kLargestFile); }, source), source, ""};
+  return {root_object([&] { return read_json_file(path, kMostConfigBytes); }, source), source, ""};
 }
 
 ModelConfig ModelConfig::parse(std::string_view text, const std::string& source) {

@@ -107,8 +107,7 @@ std::string format_of(std::string_view bytes, std::string_view source, const Clo
   std::string format = format_named(std::filesystem::path(source).extension().native());
   if (!format.empty()) return format;
   if (!layout.fields.empty()) return "bin";
-  fail<InputError>(
-      "it is not a PCD, PLY, .npy or .npz file; for rows of float32, set fmt to bin");
+  fail<InputError>("it is not a PCD, PLY, .npy or .npz file; for rows of float32, set fmt to bin");
 }
 
 PointCloud decode_any(std::string_view bytes, std::string_view source, const CloudLayout& layout) {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum::ptv3 {
@@ -19,7 +20,7 @@ class Parameters {
   Parameters(const std::filesystem::path& path, const char* section)
       : source_(quote(path.native())), section_(section) {
     try {
-      node_ = YAML::Load(decode_text(read_file(path, 1 << 20), source_));
+      node_ = YAML::Load(decode_text(read_file(path, kMostSettingsBytes), source_));
     } catch (const InputError& error) {
       throw ModelError(error.what());
     } catch (const YAML::Exception& error) {

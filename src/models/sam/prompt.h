@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/limits.h"
 #include "base/tensor.h"
 #include "media/mask.h"
 
@@ -55,12 +56,6 @@ struct PromptKinds {
   bool points = true;
   bool phrases = false;
 };
-
-inline constexpr size_t kMostPrompts = 1024;
-inline constexpr size_t kMostPointsPerPrompt = 256;
-inline constexpr size_t kMostPhrases = 64;
-inline constexpr size_t kMostPhraseBytes = 4096;
-inline constexpr size_t kMostExamples = 128;
 
 size_t count_phrases(std::span<const Prompt> prompts);
 /// Throws InputError, naming `field`, unless the number is from 0 to 1.

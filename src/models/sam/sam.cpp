@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/limits.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "models/sam/family.h"
@@ -11,8 +12,6 @@
 namespace tapetum {
 
 namespace {
-
-constexpr uint64_t kMostMaskBytes = uint64_t{2} << 30;
 
 void check_kinds(const Prompt& prompt, const SamNetworks& networks) {
   const auto refuse = [&](std::string_view what, std::string_view instead) {

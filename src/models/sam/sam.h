@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/limits.h"
 #include "media/image.h"
 #include "models/common/model.h"
 #include "models/sam/everything/options.h"
@@ -37,8 +38,6 @@ struct SegmentOptions {
   std::optional<float> dedupe_iou;
   /// The size that the caller expects the model to see; 0 is any.
   int input_size = 0;
-
-  static constexpr int kMostInstances = 1000;
 
   /// Throws InputError for what would be wrong with any model.
   void check() const;

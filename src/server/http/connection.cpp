@@ -10,6 +10,7 @@
 #include <ctime>
 #include <optional>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum::server {
@@ -20,7 +21,6 @@ namespace http = boost::beast::http;
 using boost::system::error_code;
 using Tcp = asio::ip::tcp;
 
-constexpr uint32_t kLongestHead = 32 << 10;
 /// All the bodies in hand, and the replies not yet sent, may take this many times the limit for
 /// one.
 constexpr uint64_t kMostHeldBodies = 16;
@@ -91,7 +91,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void await_request() {
     parser_.emplace();
-    parser_->header_limit(kLongestHead);
+    parser_->header_limit(kLongestHttpHead);
     parser_->body_limit(board_.settings.most_body_bytes);
     request_ = {.peer = peer_};
     enter(Phase::kIdle);
@@ -193,9 +193,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     // Beast bounds the head, but not a chunk's own line or the trailers.
     if (error == http::error::header_limit ||
-        (error == http::error::need_more && input_.size() > kLongestHead)) {
+        (error == http::error::need_more && input_.size() > kLongestHttpHead)) {
       return refuse({431, "headers_too_large",
-                     fmt::format("the headers are over {}", format_bytes(kLongestHead))});
+                     fmt::format("the headers are over {}", format_bytes(kLongestHttpHead))});
     }
     if (error && error != http::error::need_more) return refuse(malformed(error.message()));
     if (phase_ == Phase::kBody && holds_too_much()) return refuse(too_busy());

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "server/message.h"
 
@@ -51,8 +52,8 @@ std::vector<Attributes> find_tags(std::string_view xml, std::string_view wanted)
 }  // namespace
 
 BrushTool find_brush_tool(std::string_view xml) {
-  constexpr size_t kLongest = 4 << 20;
-  if (xml.size() > kLongest) fail<InputError>("label_config is over {}", format_bytes(kLongest));
+  if (xml.size() > kLongestLabelConfig)
+    fail<InputError>("label_config is over {}", format_bytes(kLongestLabelConfig));
   if (std::vector<Attributes> brushes = find_tags(xml, "brushlabels"); !brushes.empty()) {
     for (Attributes& image : find_tags(xml, "image")) {
       if (image["name"] == brushes.front()["toname"] && image["value"].starts_with('$')) {

@@ -82,7 +82,8 @@ void check_paths(const Options& options) {
 
 void check_sheet_is_no_photo(const Options& options) {
   std::error_code error;
-  if (fs::exists(options.contact_sheet, error) && lies_within(options.contact_sheet, options.folder)) {
+  if (fs::exists(options.contact_sheet, error) &&
+      lies_within(options.contact_sheet, options.folder)) {
     fail<InputError>(
         "{} is among the photos, and is never overwritten; remove it, or choose another name for "
         "--contact-sheet",

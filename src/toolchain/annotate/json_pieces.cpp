@@ -8,13 +8,11 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum::annotate {
 namespace {
-
-/// For one item, for all that is outside the lists, and for a file in UTF-16.
-constexpr uint64_t kMostPieceBytes = uint64_t{256} << 20;
 
 /// Spells each piece out again for parse_json(), whose rules then hold here too.
 class Splitter final : public nlohmann::json_sax<Json> {
@@ -74,9 +72,10 @@ class Splitter final : public nlohmann::json_sax<Json> {
       text += ',';
     }
     text += token;
-    if (text.size() <= kMostPieceBytes) return;
-    fail<InputError>("{} has over {} {}", source_, format_bytes(kMostPieceBytes),
-                     in_list_ ? "in one of its " + top_key_ : "besides its " + join(lists_, " and "));
+    if (text.size() <= kMostJsonBytes) return;
+    fail<InputError>(
+        "{} has over {} {}", source_, format_bytes(kMostJsonBytes),
+        in_list_ ? "in one of its " + top_key_ : "besides its " + join(lists_, " and "));
   }
 
   bool add_value(std::string_view token) {
@@ -119,7 +118,7 @@ Json read_json_in_pieces(const std::filesystem::path& file, std::span<const std:
   }
   std::istringstream converted;
   const bool is_utf16 = on_disk.peek() >= 0xfe;
-  if (is_utf16) converted.str(decode_text(read_file(file, kMostPieceBytes), source));
+  if (is_utf16) converted.str(decode_text(read_file(file, kMostJsonBytes), source));
   Splitter splitter(source, lists, take);
   Json::sax_parse(is_utf16 ? static_cast<std::istream&>(converted) : on_disk, &splitter);
   return splitter.rest();

@@ -138,7 +138,7 @@ std::vector<PromptResult> Labeller::answer_phrases(const Image& image,
   const auto embedding = sam_.embed(image, cancellation);
   const SegmentOptions options = {.cancellation = cancellation,
                                   .threshold = settings_.threshold,
-                                  .max_instances = SegmentOptions::kMostInstances};
+                                  .max_instances = kMostInstances};
   // One at a time, since a set may have more classes than a request may have phrases.
   std::vector<PromptResult> results;
   for (const Prompt& prompt : settings_.prompts()) {

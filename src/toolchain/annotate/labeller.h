@@ -45,7 +45,8 @@ class Labeller {
   static PhotoLabels pack(const std::vector<Finding>& findings, Size photo);
 
  private:
-  std::vector<PromptResult> answer_phrases(const Image& image, const Cancellation* cancellation) const;
+  std::vector<PromptResult> answer_phrases(const Image& image,
+                                           const Cancellation* cancellation) const;
   std::vector<Finding> search(const Image& image, const Cancellation* cancellation) const;
   std::vector<Finding> fill_boxes(const Task& task, const Image& photo,
                                   const Cancellation* cancellation) const;

@@ -64,7 +64,7 @@ std::unique_ptr<PhotoSet> photos_alone(const std::filesystem::path& folder,
                                        const std::vector<std::string>& classes);
 std::unique_ptr<PhotoSet> photos_with_coco_boxes(const std::filesystem::path& folder,
                                                  const std::filesystem::path& file,
- const Cancellation* cancellation);
+                                                 const Cancellation* cancellation);
 /// `source` is a folder of labels, or a data.yaml.
 std::unique_ptr<PhotoSet> photos_with_yolo_boxes(const std::filesystem::path& folder,
                                                  std::vector<std::string> names,

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "toolchain/annotate/photo_set.h"
 
@@ -15,10 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostYoloClasses = 100'000;
-
 std::string read_yolo_text(const fs::path& file) {
-  return decode_text(read_file(file, uint64_t{64} << 20), quote(file.native()));
+  return decode_text(read_file(file, kMostYoloFileBytes), quote(file.native()));
 }
 
 /// Trimmed, whichever way they end.
@@ -37,8 +36,10 @@ std::vector<std::string> names_in_yaml(const fs::path& file) {
   try {
     const YAML::Node document = YAML::Load(read_yolo_text(file));
     if (document["kpt_shape"]) {
-      fail<InputError>("{} is of a set with keypoints; keep only each line's first five numbers, and remove kpt_shape",
-                       quote(file.native()));
+      fail<InputError>(
+          "{} is of a set with keypoints; keep only each line's first five numbers, and remove "
+          "kpt_shape",
+          quote(file.native()));
     }
     const YAML::Node listed = document["names"];
     if (!listed) return {};
@@ -133,7 +134,8 @@ class YoloBoxes final : public PhotoSet {
     choose_layout(source);
     warn_of_strays(observer);
     if (classes_.empty()) {
-      observer.warn("no data.yaml, classes.txt or obj.names names the classes, so they keep their numbers");
+      observer.warn(
+          "no data.yaml, classes.txt or obj.names names the classes, so they keep their numbers");
     }
     heading_["categories"] = categories_named(classes_.empty() ? numbered_classes() : classes_, 0);
   }

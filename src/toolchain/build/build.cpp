@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "compiler/rewrite.h"
@@ -26,7 +27,6 @@ namespace fs = std::filesystem;
 constexpr int kWinmlSchemaVersion = 1;
 constexpr std::string_view kRecipeName = "winml_build_config.json";
 constexpr std::string_view kAnalysisName = "analyze_result.json";
-constexpr uint64_t kLargestSettings = 16 << 20;
 /// An artifact is up to date when these are what they would be now.
 constexpr std::array kDecidingKeys = {"tapetum_version", "recipe", "analyzed", "sources"};
 
@@ -56,7 +56,7 @@ std::vector<std::string> files_of(const Json& manifest) {
 /// An empty object unless there is a manifest of ours.
 Json read_manifest(const fs::path& path) {
   try {
-    const Json manifest = read_json_file(path, kLargestSettings);
+    const Json manifest = read_json_file(path, kMostConfigBytes);
     return manifest.contains(kArtifactVersionKey) ? manifest : Json::object();
   } catch (const InputError&) {
     return Json::object();
@@ -227,7 +227,7 @@ class Builder {
     }
     for (const fs::path& original : plan_.settings) {
       write_file_atomically(folder / names.emplace_back(original.filename()),
-                            read_file(original, kLargestSettings));
+                            read_file(original, kMostConfigBytes));
     }
     return names;
   }

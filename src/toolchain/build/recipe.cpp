@@ -4,13 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum {
 namespace {
 
 constexpr const char* kVersionKey = "tapetum_recipe_version";
-constexpr uint64_t kLargestFile = 1 << 20;
 
 using Keys = std::initializer_list<std::string_view>;
 
@@ -194,7 +194,7 @@ Recipe read_recipe(const std::filesystem::path& path, const RecipeOverrides& ove
   if (wanted == Precision::kFp16 && overrides.no_quant) {
     fail<InputError>("--no-quant keeps float32 weights, so it cannot go with --precision fp16");
   }
-  const Json root = path.empty() ? Json::object() : read_json_file(path, kLargestFile);
+  const Json root = path.empty() ? Json::object() : read_json_file(path, kMostSettingsBytes);
   const std::string file = quote(path.native());
   if (!root.is_object()) {
     fail<InputError>("{} must hold one JSON object, as `tapetum config` writes it", file);

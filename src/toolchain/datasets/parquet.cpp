@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "hub/repository.h"
 #include "media/decode.h"
@@ -11,9 +12,6 @@
 
 namespace tapetum {
 namespace {
-
-/// Every row is listed, at a few hundred bytes each.
-constexpr int64_t kMostParquetRows = 10'000'000;
 
 ParquetReader& parquet_reader() {
   static ParquetReader reader;

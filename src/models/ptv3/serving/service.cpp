@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/limits.h"
 #include "base/stopwatch.h"
 #include "media/base64.h"
 #include "media/encode.h"
@@ -10,9 +11,6 @@
 
 namespace tapetum::ptv3 {
 namespace {
-
-/// A reply in JSON takes about 100 bytes of memory for each point.
-constexpr int64_t kMostServedPoints = 4'000'000;
 
 constexpr std::string_view kReplyKnobs = R"({
   "per_point": {"type": ["boolean", "null"], "default": true,

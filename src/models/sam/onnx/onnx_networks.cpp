@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "models/common/made_up.h"
 #include "models/sam/config.h"
@@ -15,7 +16,6 @@ namespace {
 constexpr int64_t kUsualPatch = 16;
 constexpr int64_t kUsualInputSize = 1024;
 constexpr int64_t kSam3InputSize = 1008;
-constexpr int64_t kLargestInputSize = 8192;
 
 /// Names the file in a complaint that does not.
 template <class Work>

@@ -1,5 +1,6 @@
 #include "models/sam/serving/operations.h"
 
+#include "base/limits.h"
 #include "media/base64.h"
 #include "media/encode.h"
 #include "models/sam/everything/options.h"
@@ -111,7 +112,6 @@ Json prompt_schema(PromptKinds kinds) {
 /// It fills the machine while it runs, so it offers neither crops nor the densest grids.
 ServiceOperation describe_everything(const ServiceOperation& embed,
                                      const ServiceOperation& predict) {
-  constexpr int kMostPointsPerSide = 64;
   ServiceOperation everything = {"everything", "Every mask that a grid of clicks finds",
                                  embed.request, predict.reply};
   Json& fields = everything.request["properties"];
@@ -119,7 +119,7 @@ ServiceOperation describe_everything(const ServiceOperation& embed,
   for (const auto& field : parameters.items()) {
     if (!field.key().starts_with("crop_")) fields[field.key()] = field.value();
   }
-  fields["points_per_side"]["maximum"] = kMostPointsPerSide;
+  fields["points_per_side"]["maximum"] = kMostServedPointsPerSide;
   fields["mask_format"] = predict.request["properties"]["mask_format"];
   fields["mask_format"]["default"] = "rle";
   everything.request["examples"][0]["points_per_side"] = 4;

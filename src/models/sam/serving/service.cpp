@@ -1,5 +1,6 @@
 #include "models/sam/serving/service.h"
 
+#include "base/limits.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "hub/etag.h"
@@ -16,12 +17,6 @@ namespace {
 /// waits its turn.
 constexpr int64_t kMostInteractiveMasks = 8;
 constexpr int64_t kMostInteractivePixels = 50'000'000;
-/// A few bytes of prompts must not be able to ask for gigabytes. These bound a request's masks,
-/// counted in images of the largest size, and its logits.
-constexpr int64_t kMostMaskImages = 4;
-constexpr int64_t kMostMasksWithLogits = 256;
-/// Masks that the model found are compact, and drawn one at a time, so this bounds only time.
-constexpr int64_t kMostDrawnImages = 64;
 
 /// What one call's stages hand on to each other.
 struct Work {

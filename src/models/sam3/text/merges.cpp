@@ -9,14 +9,12 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "formats/impostors.h"
 
 namespace tapetum::sam3 {
 namespace {
-
-/// CLIP's own files have about 3 MiB.
-constexpr size_t kMostVocabularyBytes = size_t{64} << 20;
 
 std::string gunzip(std::string packed) {
   z_stream stream{.next_in = reinterpret_cast<Bytef*>(packed.data()),
