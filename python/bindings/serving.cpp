@@ -14,7 +14,7 @@
 #include "bindings/arrays.h"
 #include "bindings/calls.h"
 #include "bindings/module.h"
-#include "cli/command_line.h"
+#include "cli/parser/command_line.h"
 #include "cli/serve.h"
 
 namespace tapetum::python {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "cli/command_line.h"
+#include "cli/parser/command_line.h"
 
 namespace tapetum::cli {
 namespace {
