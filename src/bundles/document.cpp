@@ -18,6 +18,10 @@ namespace {
 
 constexpr size_t kMostText = 4 * kMostSettingsBytes;
 
+/// Added after the text, where only a quote that is never closed takes it in. The parser allows
+/// that.
+constexpr std::string_view kLastComment = "#<end of the file>";
+
 using Lines = std::map<std::string, int>;
 
 std::string path_to(const std::string& parent, const std::string& key) {
@@ -52,6 +56,9 @@ class Converter {
     text_ += node.IsScalar() ? node.Scalar().size() : 0;
     if (depth > kDeepestManifest || ++values_ > kMostManifestValues || text_ > kMostText) {
       refuse(node, "the file holds too much, or nests too deeply");
+    }
+    if (node.IsScalar() && node.Scalar().find(kLastComment) != std::string::npos) {
+      refuse(node, printable(path) + " opens a quote that is never closed");
     }
     if (node.IsScalar())
       return node.Tag() == "?" ? plain_scalar(node.Scalar()) : Json(node.Scalar());
@@ -110,6 +117,25 @@ void require_utf8(const std::string& text, const std::string& name) {
   }
 }
 
+/// The parser would drop whatever follows the first, without a word.
+void require_one_document(const std::string& text, const std::string& name) {
+  std::istringstream lines(text);
+  bool has_begun = false;
+  int end = 0;
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (trim(line).empty() || trim(line).starts_with('#') || line.starts_with('%')) continue;
+    const std::string word = line.substr(0, line.find_first_of(" \t"));
+    if (word == "---" || word == "...") {
+      if (has_begun && end == 0) end = number;
+    } else if (end > 0) {
+      fail<InputError>("{}:{}: this line ends the manifest, yet more follows", name, end);
+    } else {
+      has_begun = true;
+    }
+  }
+}
+
 /// What pasting leaves behind, which an editor hides and the parser blames on another line.
 std::string blame_pasting(const std::string& text) {
   std::istringstream lines(text);
@@ -146,7 +172,8 @@ Field Field::read_yaml(const std::filesystem::path& file) {
   std::erase(text, '\r');
   require_utf8(text, name);
   try {
-    source->root = Converter(name, source->lines).convert(YAML::Load(text), "", 0);
+    const YAML::Node root = YAML::Load(fmt::format("{}\n{}\n", text, kLastComment));
+    source->root = Converter(name, source->lines).convert(root, "", 0);
   } catch (const YAML::Exception& error) {
     fail<InputError>("{}:{}: this is not valid YAML: {}{}", name, error.mark.line + 1,
                      printable(error.msg), blame_pasting(text));
@@ -156,6 +183,7 @@ Field Field::read_yaml(const std::filesystem::path& file) {
     fail<InputError>("{} holds no settings, such as the line schema: \"5.1\"{}", name,
                      is_flattened ? "; it has lost its line breaks, so it is all one comment" : "");
   }
+  require_one_document(text, name);
   return {source, &source->root, "", 0};
 }
 

@@ -21,7 +21,7 @@ RUN apt-get update \
  && install --directory --mode 1777 /hf /cache /weight-cache /tensor-cache
 ENV PATH=/opt/venv/bin:$PATH PYTHONPATH={code} HOME=/cache HF_HOME=/hf
 COPY {requirements} /opt/bundle/
-{wheels}RUN cd /opt/bundle && /opt/uv/bin/uv pip install --no-cache --python /opt/venv -r {requirements}
+{wheels}RUN cd /opt/bundle && /opt/uv/bin/uv pip install --no-cache --python /opt/venv -r {requirements}{wheel}
 COPY code {code}
 WORKDIR {code}
 USER 1000
@@ -31,6 +31,18 @@ USER 1000
 /// As in "tapetum" for "Tapetum[tenstorrent]>=0.1".
 std::string package_name(const std::string& requirement) {
   return to_lower(requirement.substr(0, requirement.find_first_of("[<>=!~;@ ")));
+}
+
+/// As in "[tenstorrent]", if the manifest asks for that of Tapetum.
+std::string our_extras(const Manifest& manifest) {
+  for (const Field& package : manifest.root["runtime"]["packages"].items()) {
+    const std::string line = package.line();
+    const size_t open = line.find('[');
+    if (package_name(line) == "tapetum" && open != std::string::npos) {
+      return line.substr(open, line.find(']') + 1 - open);
+    }
+  }
+  return "";
 }
 
 std::string env_line(const std::string& name, const std::string& value) {
@@ -68,18 +80,12 @@ std::string write_requirements(const Manifest& manifest, const std::string& whee
   // tt-model would build ttnn from tt-metal's source; the published wheel stands in for that.
   std::vector<std::string> lines = {"uvicorn"};
   if (!ours) lines.insert(lines.end(), {"fastapi", "pillow", "pydantic>=2", "ttnn"});
-  std::string extras;
   for (const Field& package : manifest.root["runtime"]["packages"].items()) {
     const std::string line = package.line();
-    if (package_name(line) != "tapetum" || !(ours || !wheel.empty())) {
-      if (std::count(lines.begin(), lines.end(), line) == 0) lines.push_back(line);
-    } else if (const size_t open = line.find('['); open != std::string::npos) {
-      extras = line.substr(open, line.find(']') + 1 - open);
-    }
-  }
-  // Never by its name alone, under which an index may offer something else.
-  if (ours || !wheel.empty()) {
-    lines.push_back(fmt::format("./wheels/{}{}", wheel.empty() ? "TAPETUM.whl" : wheel, extras));
+    // The Containerfile installs the wheel. Under the name alone, an index may offer something
+    // else.
+    if (package_name(line) == "tapetum" && (ours || !wheel.empty())) continue;
+    if (std::count(lines.begin(), lines.end(), line) == 0) lines.push_back(line);
   }
   return join(lines, "\n") + '\n';
 }
@@ -87,11 +93,13 @@ std::string write_requirements(const Manifest& manifest, const std::string& whee
 std::string write_containerfile(const Manifest& manifest, const Bundle& bundle) {
   const Field source = manifest.root["source"];
   const bool has_wheel = is_our_app(manifest.app) || fs::exists(bundle.folder / "wheels");
+  const std::string wheel = fmt::format(R"sh( "$(ls ./wheels/*.whl){}")sh", our_extras(manifest));
   std::string text =
       fmt::format(fmt::runtime(kImageBase), fmt::arg("ubuntu", source["ubuntu"].line()),
                   fmt::arg("python", source["python"].line()), fmt::arg("code", kCodeInImage),
                   fmt::arg("requirements", manifest.root["runtime"]["lock"] ? "requirements.lock"
                                                                             : "requirements.txt"),
+                  fmt::arg("wheel", has_wheel ? wheel : std::string()),
                   fmt::arg("wheels", has_wheel ? "COPY wheels /opt/bundle/wheels\n" : ""));
   // In this form no shell reads the words.
   for (const Check& check : checks_of(manifest)) {
@@ -102,10 +110,23 @@ std::string write_containerfile(const Manifest& manifest, const Bundle& bundle) 
   text += "\n# The default profile, for when nothing else sets these.\n";
   text += env_line("HF_MODEL", bundle.weights);
   text += env_line("TT_MODEL_WEIGHTS_REVISION", bundle.weights_revision);
-  for (const auto& [name, value] : profile.environment) text += env_line(name, value);
+  // Another profile replaces the command, but would inherit an ENV that it does not set itself.
+  Json command = Json::array();
+  for (const auto& variable : profile.environment) {
+    if (std::all_of(bundle.profiles.begin(), bundle.profiles.end(), [&](const Profile& other) {
+          return other.environment.contains(variable.first);
+        })) {
+      text += env_line(variable.first, variable.second);
+      continue;
+    }
+    if (command.empty()) command.push_back("env");
+    command.push_back(variable.first + '=' + variable.second);
+  }
   const std::string port = std::to_string(profile.port.value_or(20000));
-  Json command = {"python", "-m", "uvicorn",    "--host", "0.0.0.0",
-                  "--port", port, "--lifespan", "on"};
+  for (const char* word : {"python", "-m", "uvicorn", "--host", "0.0.0.0", "--port", port.c_str(),
+                           "--lifespan", "on"}) {
+    command.push_back(word);
+  }
   for (const std::string& word : profile.args) command.push_back(word);
   command.push_back(manifest.app);
   return text + fmt::format("EXPOSE {}\nCMD {}\n", port, dump_json(command));

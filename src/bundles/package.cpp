@@ -100,7 +100,9 @@ void write_files(const Manifest& manifest, const fs::path& folder, const fs::pat
     fs::copy_file(wheel, folder / "wheels" / wheel.filename());
   }
   if (const Field lock = manifest.root["runtime"]["lock"]) {
-    fs::copy_file(locate(manifest, lock), folder / "requirements.lock");
+    const fs::path file = locate(manifest, lock);
+    if (!is_file(file)) lock.refuse("must name a file, not a folder");
+    fs::copy_file(file, folder / "requirements.lock");
   } else {
     write_file_atomically(folder / "requirements.txt",
                           write_requirements(manifest, wheel.filename()));

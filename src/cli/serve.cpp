@@ -6,14 +6,18 @@
 #include <thread>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "bundles/manifest.h"
 #include "cli/bundles/detach.h"
 #include "cli/bundles/launch.h"
 #include "cli/bundles/running.h"
 #include "cli/numbers.h"
+#include "hub/folders.h"
+#include "models/bevformer/files.h"
 #include "models/catalog/catalog.h"
 #include "models/common/service.h"
+#include "models/ptv3/ptv3.h"
 #include "models/sam/sam.h"
 #include "server/http/listener.h"
 
@@ -51,12 +55,28 @@ std::string served_name(const ModelOptions& model) {
   return server::is_plain_name(path.filename().native()) ? path.filename().native() : "model";
 }
 
+/// A published model is replaced by the folder in its variable, as in the libraries.
+ModelOptions with_local_weights(ModelOptions model) {
+  for (const auto& [id, variable] :
+       {std::pair(PTv3::kDefaultModel, "PTV3_WEIGHTS_DIR"),
+        std::pair(bevformer::kDefaultModel, bevformer::kWeightsVariable)}) {
+    const auto folder = environment(variable);
+    if (!folder || to_lower(model.model) != to_lower(id)) continue;
+    if (!is_folder(expand_home(*folder))) {
+      fail<ModelError>("{} {} is not a folder", variable, quote(*folder));
+    }
+    model.model = *folder;
+  }
+  return model;
+}
+
 std::vector<server::NamedModel> models_to_serve(const ServeArguments& arguments,
                                                 const ModelOptions& common) {
   std::vector<server::NamedModel> models;
   const auto add = [&](const std::string& name, const ModelOptions& model) {
-    models.push_back(
-        {name, [model](const ServiceOptions& options) { return load_service(model, options); }});
+    models.push_back({name, [model](const ServiceOptions& options) {
+                        return load_service(with_local_weights(model), options);
+                      }});
   };
   if (arguments.named.empty() || !common.model.empty() || !common.graphs.empty()) {
     add(served_name(common), common);
@@ -185,7 +205,7 @@ ServeRequest resolve_subject(ServeRequest request) {
     model.observer.warn("serving the bundle's weights with Tapetum; its own code is not run");
   }
   take_weights(*bundle, model);
-  enter_profile(*bundle, profile, model.observer);
+  enter_profile(*bundle, profile, model);
   if (profile.port && !arguments.port_is_given) arguments.settings.port = *profile.port;
   request.names = {bundle->name + '-' + profile.name, bundle->name, arguments.subject,
                    bundle->folder};

@@ -10,7 +10,8 @@
 namespace tapetum::cli {
 namespace {
 
-constexpr size_t kMostListedRows = 12;
+/// Enough for every back end, with a few plug-ins.
+constexpr size_t kMostListedRows = 24;
 
 std::string list_objects(std::string_view key, const Json& objects) {
   std::vector<Row> rows(1);

@@ -55,6 +55,8 @@ void answer_model_list(Exchange& exchange) {
 void answer_info(Exchange& exchange) {
   const Settings& settings = exchange.site.settings;
   Json info = exchange.service().info();
+  info["device"] = exchange.service().device;
+  info["ep"] = exchange.service().provider;
   info["name"] = exchange.model->name;
   info["tapetum_version"] = version();
   info["limits"] = {{"max_body_bytes", settings.most_body_bytes},

@@ -107,6 +107,10 @@ TEST(Manifest, EachFaultIsRefusedWithItsKeyAndLine) {
       {"profile: wide", "profile: tall", "m.yaml:28: default_profile must be small or wide"},
       {"profile: wide", "profile: wide\nverify: x", "m.yaml:29: verify must be a list"},
       {"profile: wide", "profile: wide\ncard: {license: {id: other}}", "29: card.license.name is"},
+      {"profile: wide", "profile: wide\n---\nverify: [x]",
+       "m.yaml:29: this line ends the manifest"},
+      {"profile: wide", "profile: wide\ncard:\n  risks: \"Few\n  usage: x",
+       "m.yaml:30: card.risks opens a quote"},
       {"  port", "\tport", "line 17 is indented with a tab"},
       {"repo: ", "repo:\xC2\xA0", "line 2 has a no-break space"},
       {"schema", "```yaml\nschema", "line 1 is a Markdown fence"},
@@ -122,6 +126,7 @@ TEST(Manifest, EachFaultIsRefusedWithItsKeyAndLine) {
 }
 
 TEST(Manifest, IsReadAsEditorsSaveIt) {
+  EXPECT_EQ(read_text("---\n" + std::string(kGood) + "...\n").name, "toy");
   std::string windows = "\xEF\xBB\xBF";
   for (const char letter : kGood) windows += letter == '\n' ? "\r\n" : std::string(1, letter);
   EXPECT_EQ(read_text(windows).profiles[1].environment,

@@ -54,6 +54,10 @@ TEST(CommandLine, FailsWhenStandardOutputIsFull) {
   EXPECT_EQ(err.str(), "error: cannot write to standard output: No space left on device\n");
 }
 
+TEST(CommandLine, ListsEveryBackEnd) {
+  EXPECT_THAT(run_command({"sys"}).out, ContainsRegex("tenstorrent +ttnn"));
+}
+
 TEST(CommandLine, SavesAReportButNotOverAnother) {
   const TempFolder folder;
   const std::string file = folder / "sys.json";

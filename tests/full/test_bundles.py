@@ -279,10 +279,31 @@ def test_our_own_bundle_installs_its_wheel_and_never_a_namesake(run, tmp_path):
     (tmp_path / "tapetum-1-py3-none-any.whl").touch()
     flags = ["--out", ".", "--no-verify", "--offline", "--wheel", "tapetum-1-py3-none-any.whl"]
     run("package", "--container", ROOT / "bundles/sam/tt-model.yaml", *flags)
-    wanted = (tmp_path / "tapetum-sam/requirements.txt").read_text().split()
-    ours = [line for line in wanted if "tapetum" in line]
-    assert ours == ["./wheels/tapetum-1-py3-none-any.whl[tenstorrent]"]
-    assert (tmp_path / "tapetum-sam" / ours[0].partition("[")[0]).exists()
+    folder = tmp_path / "tapetum-sam"
+    assert "tapetum" not in (folder / "requirements.txt").read_text()
+    assert ' "$(ls ./wheels/*.whl)[tenstorrent]"\n' in (folder / "Containerfile").read_text()
+    assert (folder / "wheels/tapetum-1-py3-none-any.whl").exists()
+
+
+def test_the_wheel_is_installed_beside_a_lock(package, project, tmp_path):
+    for name in ("pins.lock", "tapetum-1-py3-none-any.whl"):
+        (project / name).touch()
+    flags = ("--no-verify", "--wheel", project / "tapetum-1-py3-none-any.whl")
+    package(*flags, old="packages:", new="lock: pins.lock, packages:")
+    containerfile = (tmp_path / "out/new/toy/Containerfile").read_text()
+    assert '-r requirements.lock "$(ls ./wheels/*.whl)"\n' in containerfile
+
+
+def test_other_profiles_inherit_nothing_from_the_default(package, tmp_path):
+    package("--no-verify", old="fp32}", new="fp32, TT_TRACE: '0'}")
+    lines = (tmp_path / "out/new/toy/Containerfile").read_text().splitlines()
+    assert [line for line in lines if "TT_TRACE" in line] == lines[-1:]
+    assert lines[-1].replace(", ", ",").startswith('CMD ["env","TT_TRACE=0","python"')
+
+
+def test_a_folder_is_no_lock(package):
+    done = package("--no-verify", old="packages:", new="lock: code, packages:", check=False)
+    assert "runtime.lock must name a file" in done.stderr
 
 
 @pytest.mark.parametrize("model", ["sam", "sam3", "ptv3", "bevformer"])
@@ -298,6 +319,7 @@ def test_each_of_our_manifests_is_packaged_published_pulled_and_served(run, hub,
     assert "serving on the CPU" in done.stderr
     info = ask(json.loads(done.stdout), "/info")
     assert (info["model"], info["revision"]) == (weights["repo"], hub.commit)
+    assert (info["device"], info["ep"]) == ("cpu", "cpu")
     assert run("stop", f"tapetum-{model}").stdout == f"Stopped tapetum-{model}-auto\n"
 
 

@@ -184,6 +184,13 @@ def test_a_missing_provider_says_what_to_install(tapetum, provider, tmp_path):
         )
 
 
+def test_the_first_device_can_be_named_and_a_missing_one_is(through, provider, models):
+    flags = ("segment", CAT, *CLICK, "-m", models / "miniature", "--device-option")
+    through(*flags, "device_id=0")
+    if provider[0] == "openvino":
+        assert "GPU.9 is not available" in through(*flags, "device_type=GPU.9", check=False).stderr
+
+
 def test_analyze_covers_back_ends_that_are_not_here(tapetum, provider, models):
     flags = ("--ep", "all", "--device", "all", "--json")
     done = tapetum("analyze", "-m", models / "miniature", *flags, env=provider[1])

@@ -130,7 +130,9 @@ bool runs_concurrently(const Route& route) {
 
 Settings provider_settings(const Setup& setup, bool is_plugin) {
   Settings settings = setup.settings;
-  if (is_plugin) settings.erase("device_id");
+  // The built-in OpenVINO refuses any number, even that of the device that it would take.
+  const bool is_first = settings.contains("device_id") && settings.at("device_id") == "0";
+  if (is_plugin || (is_first && setup.route.provider == "openvino")) settings.erase("device_id");
   settings.merge(our_settings(setup, is_plugin));
   return settings;
 }

@@ -96,6 +96,13 @@ std::map<std::string, std::string> card_options(const SessionOptions& options) {
     }
     settled[name] = word;
   }
+  for (const auto& [name, value] : options.device_options) {
+    if (settled.contains(name) || name == kBucketsOption || name == kViewCapacityOption) continue;
+    std::vector<std::string> names;
+    names.reserve(known.size());
+    for (const CardOption& option : known) names.emplace_back(option.name);
+    fail<InputError>("a Tenstorrent card has no option {}; it has {}", quote(name), join(names));
+  }
   return settled;
 }
 

@@ -20,13 +20,13 @@ bool is_model_setting(std::string_view name) {
        "TAPETUM_ISA", "TT_METAL_VISIBLE_DEVICES", "TT_VISIBLE_DEVICES", "TT_MESH_SHAPE",
        "TT_WEIGHTS_REVISION", "TT_DEVICE_ID", "TT_DISPATCH", "TT_NUM_CQS", "TT_WARMUP",
        "TT_TRACE"});
-  constexpr auto kFamilies =
-      std::to_array<std::string_view>({"SAM_", "SAM3_", "PTV3_", "BEVFORMER_"});
-  const bool is_place = name.ends_with("_DIR") || name.ends_with("_PATH");
+  // Listed one by one, so that a port's own tuning switch is reported and not silently dropped.
+  constexpr auto kOfModels = std::to_array<std::string_view>(
+      {"SAM3_WARMUP_RUNS", "PTV3_VARIANT", "PTV3_BUCKETS", "PTV3_POOL_PROFILES", "PTV3_DISPATCH",
+       "PTV3_NUM_CQS", "PTV3_WARMUP", "BEVFORMER_MAX_GAP_S", "BEVFORMER_MAX_STREAMS",
+       "BEVFORMER_DISPATCH", "BEVFORMER_NUM_CQS", "BEVFORMER_WARMUP"});
   return std::count(kNames.begin(), kNames.end(), name) > 0 ||
-         (!is_place &&
-          std::any_of(kFamilies.begin(), kFamilies.end(),
-                      [&](std::string_view prefix) { return name.starts_with(prefix); }));
+         std::count(kOfModels.begin(), kOfModels.end(), name) > 0;
 }
 
 /// SAM3's vocabulary, where the profile names it in the image and the bundle's folder has it too.
@@ -57,9 +57,11 @@ void take_weights(const bundles::Bundle& bundle, ModelOptions& model) {
 }
 
 void enter_profile(const bundles::Bundle& bundle, const bundles::Profile& profile,
-                   const Observer& observer) {
+                   const ModelOptions& flags) {
+  const bool is_placed = !flags.session.device.empty() || !flags.session.provider.empty();
   std::vector<std::string> passed_over;
   for (const auto& [name, value] : profile.environment) {
+    if (is_placed && name == "TAPETUM_DEVICE") continue;
     const auto shipped = name == "SAM3_BPE_PATH" ? shipped_vocabulary(bundle, value) : std::nullopt;
     if (!shipped && !is_model_setting(name)) {
       passed_over.push_back(name);
@@ -69,7 +71,8 @@ void enter_profile(const bundles::Bundle& bundle, const bundles::Profile& profil
   }
   if (!profile.args.empty()) passed_over.emplace_back("args");
   if (passed_over.empty()) return;
-  observer.warn(fmt::format("only the bundle's image uses the profile's {}", join(passed_over)));
+  flags.observer.warn(
+      fmt::format("only the bundle's image uses the profile's {}", join(passed_over)));
 }
 
 void take_launch_variables(ModelOptions& model) {

@@ -12,7 +12,7 @@ void take_weights(const bundles::Bundle& bundle, ModelOptions& model);
 /// Sets the profile's variables in this process, but for those that the user has set. A bundle may
 /// be a stranger's, so only the models' own settings are taken, with a warning for the rest.
 void enter_profile(const bundles::Bundle& bundle, const bundles::Profile& profile,
-                   const Observer& observer);
+                   const ModelOptions& flags);
 
 /// Fills in what the flags left open from HF_MODEL, TT_MODEL_WEIGHTS_REVISION, TT_WEIGHTS_REVISION,
 /// TAPETUM_EP and TAPETUM_PRECISION. With MESH_DEVICE and no device named, it picks a Tenstorrent

@@ -78,7 +78,7 @@ void add_push(Parser& parser) {
 
 void add_sys(Parser& parser) {
   CLI::App& command = parser.add_command("sys", "Describe this machine and its back ends", "");
-  parser.add_output_flags(command);
+  parser.add_report_flags(command);
   command.callback([&] { run_sys(parser.common, parser.console); });
 }
 

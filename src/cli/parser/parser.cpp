@@ -82,6 +82,18 @@ void Parser::add_output_flags(CLI::App& command, const std::string& help) {
       "--no-color", [this] { console.disable_colour(); }, "No colour; so does setting NO_COLOR");
 }
 
+void Parser::add_report_flags(CLI::App& command) {
+  add_output_flags(command);
+  const auto set_format = [&](const std::string& name) {
+    const std::string word = to_lower(name);
+    if (word != "json" && word != "text" && word != "table") {
+      fail<InputError>("--format must be text or json, not {}", quote(name));
+    }
+    if (word == "json") common.json = true;
+  };
+  add_parsed(command, "-f,--format", "NAME", set_format, "text (the default) or json");
+}
+
 void add_prompt_flags(CLI::App& command, PromptArguments& prompts) {
   command.option_defaults()->group("Prompts");
   add_text(command, "--point", "X,Y[,0|1]", prompts.points,

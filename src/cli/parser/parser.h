@@ -25,6 +25,8 @@ class Parser {
   void add_engine_flags(CLI::App& command);
   void add_session_flags(CLI::App& command);
   void add_output_flags(CLI::App& command, const std::string& help = "Save the report as JSON");
+  /// The output flags, with winml's spelling of --json.
+  void add_report_flags(CLI::App& command);
 
   Console& console;
   CLI::App app{"Tapetum runs perception models, fast.", "tapetum"};

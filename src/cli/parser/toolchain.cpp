@@ -80,19 +80,6 @@ void add_random_weights_flag(Parser& parser, CLI::App& command) {
                    "Make up the weights; needs only the configuration");
 }
 
-/// The output flags, with winml's spelling of --json.
-void add_report_flags(Parser& parser, CLI::App& command) {
-  parser.add_output_flags(command);
-  const auto set_format = [&](const std::string& name) {
-    const std::string word = to_lower(name);
-    if (word != "json" && word != "text" && word != "table") {
-      fail<InputError>("--format must be text or json, not {}", quote(name));
-    }
-    if (word == "json") parser.common.json = true;
-  };
-  add_parsed(command, "-f,--format", "NAME", set_format, "text (the default) or json");
-}
-
 void add_input_flags(CLI::App& command, InputOptions& inputs) {
   command.option_defaults()->group("Inputs of a lone .onnx file");
   add_text(command, "--input-data", "IN.npz", inputs.input_data,
@@ -198,7 +185,7 @@ void add_perf(Parser& parser) {
   add_input_flags(command, perf.inputs);
   parser.add_engine_flags(command);
   add_random_weights_flag(parser, command);
-  add_report_flags(parser, command);
+  parser.add_report_flags(command);
   command.callback([&] { run_perf(perf, parser.common, parser.console); });
 }
 
@@ -212,7 +199,7 @@ void add_compare(Parser& parser) {
   add_dataset_flags(command, accuracy);
   parser.add_engine_flags(command);
   add_reference_flags(command, accuracy);
-  add_report_flags(parser, command);
+  parser.add_report_flags(command);
   command.callback([&] { run_compare(accuracy, parser.common, parser.console); });
 }
 
@@ -226,7 +213,7 @@ void add_eval(Parser& parser) {
   add_dataset_flags(command, accuracy);
   parser.add_engine_flags(command);
   add_reference_flags(command, accuracy);
-  add_report_flags(parser, command);
+  parser.add_report_flags(command);
   command.callback([&] { run_eval(accuracy, parser.common, parser.console); });
 }
 
@@ -237,7 +224,7 @@ void add_analyze(Parser& parser) {
   command.get_option("--device")->description("A device, or all (default: TAPETUM_DEVICE, or cpu)");
   command.get_option("--ep")->description("An execution provider, or all");
   add_random_weights_flag(parser, command);
-  add_report_flags(parser, command);
+  parser.add_report_flags(command);
   command.callback([&] { parser.code = run_analyze(parser.common, parser.console); });
 }
 
@@ -248,7 +235,7 @@ void add_check(Parser& parser) {
   add_integer(command, "--iterations", check.iterations, "Timed runs (default: 3)");
   parser.add_engine_flags(command);
   add_random_weights_flag(parser, command);
-  add_report_flags(parser, command);
+  parser.add_report_flags(command);
   command.callback([&] { parser.code = run_check(check, parser.common, parser.console); });
 }
 
@@ -258,7 +245,7 @@ void add_inspect(Parser& parser) {
       kInspectExamples);
   parser.add_model_flags(command, "THING,-m,--model",
                          "A file, folder or hub id; no weights are fetched");
-  parser.add_output_flags(command);
+  parser.add_report_flags(command);
   command.callback([&] { run_inspect(parser.common, parser.console); });
 }
 

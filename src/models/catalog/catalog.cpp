@@ -52,7 +52,11 @@ std::unique_ptr<Model> load_model(const ModelOptions& options) {
 
 std::unique_ptr<Service> load_service(const ModelOptions& model, const ServiceOptions& options) {
   ModelSource source = open_model(model);
-  return family_of(source).serve(source, options);
+  std::unique_ptr<Service> service = family_of(source).serve(source, options);
+  const Placement placement = resolve_placement(model.session);
+  service->device = placement.device;
+  service->provider = placement.provider;
+  return service;
 }
 
 Json describe_model(const ModelOptions& options) {

@@ -118,6 +118,10 @@ class Service {
   virtual std::vector<ArraySpec> outputs() const = 0;
   /// The inputs fit their specs, and `parameters` is an object.
   virtual Call begin(Arrays inputs, Json parameters) = 0;
+
+  /// Where it runs. Whoever loads it says so.
+  std::string device = "cpu";
+  std::string provider = "cpu";
 };
 
 }  // namespace tapetum

@@ -187,6 +187,9 @@ TEST_F(Plans, ABadOptionOrAMissingDriverIsNamed) {
   options.device_options["dispatch"] = "tensix";
   EXPECT_THAT([&] { backend->place(route, options); },
               Fails<InputError>("dispatch must be eth or worker or auto; got 'tensix'"));
+  options.device_options = {{"device-id", "1"}};
+  EXPECT_THAT([&] { backend->place(route, options); },
+              Fails<InputError>("no option 'device-id'; it has device_id"));
   EXPECT_THAT(tenstorrent::make_backend()->obstacle(route),
               testing::HasSubstr("tapetum[tenstorrent]"));
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <span>
+#include <utility>
 
 #include "backends/onnxruntime/libraries.h"
 #include "base/environment.h"
@@ -40,8 +41,13 @@ const OrtApi& load_api() {
   return *table;
 }
 
-/// The library never prints, and whatever matters also comes back as a status.
-void drop_log_line(void*, OrtLoggingLevel, const char*, const char*, const char*, const char*) {}
+/// The library never prints, but a provider that cannot start tells only the log why.
+thread_local std::string last_logged;
+
+void keep_log_line(void*, OrtLoggingLevel, const char*, const char*, const char*,
+                   const char* line) {
+  last_logged = line;
+}
 
 std::vector<const OrtEpDevice*> all_devices() {
   const OrtEpDevice* const* devices = nullptr;
@@ -57,8 +63,8 @@ const OrtApi& api() {
 }
 
 OrtEnv* environment_handle() {
-  static auto* const handle = ask<OrtEnv*>(api().CreateEnvWithCustomLogger, drop_log_line, nullptr,
-                                           ORT_LOGGING_LEVEL_FATAL, "tapetum");
+  static auto* const handle = ask<OrtEnv*>(api().CreateEnvWithCustomLogger, keep_log_line, nullptr,
+                                           ORT_LOGGING_LEVEL_ERROR, "tapetum");
   return handle;
 }
 
@@ -66,9 +72,11 @@ void check(OrtStatus* status) {
   if (status == nullptr) return;
   std::string message(trim(api().GetErrorMessage(status)));
   api().ReleaseStatus(status);
+  const std::string logged = std::exchange(last_logged, {});
+  if (message.starts_with("Failed to load provider") && !logged.empty()) message = trim(logged);
   std::replace(message.begin(), message.end(), '\n', ' ');
   // Its own checks begin with a source file and a C++ signature, which would bury the cause.
-  for (const std::string_view preamble : {" was false. ", "[OpenVINO-EP] "}) {
+  for (const std::string_view preamble : {" was false. ", "[OpenVINO-EP] ", "[OpenVINO] "}) {
     const size_t at = message.rfind(preamble);
     if (at != std::string::npos) message.erase(0, at + preamble.size());
   }
