@@ -112,6 +112,9 @@ void bind_recordings(nb::module_& module) {
     const std::string text = decode_text(read_file(path, limit), path.native());
     return nb::bytes(text.data(), text.size());
   });
+  module.def("blame_pasting", [](const nb::bytes& text) {
+    return blame_pasting({text.c_str(), text.size()});
+  });
   module.def("calibration_warnings", [](const bevformer::Detections& result) {
     return calibration_warnings(result.frame, {});
   });

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <iconv.h>
+#include <sstream>
 
 #include <algorithm>
 #include <array>
@@ -106,6 +107,28 @@ std::string decode_text(std::string_view bytes, std::string_view source) {
   if (bytes.starts_with("\xff\xfe")) return from_utf16(bytes.substr(2), "UTF-16LE", source);
   if (bytes.starts_with("\xfe\xff")) return from_utf16(bytes.substr(2), "UTF-16BE", source);
   return std::string(bytes);
+}
+
+std::string with_line_feeds(std::string text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
+  std::erase(text, '\r');
+  return text;
+}
+
+std::string blame_pasting(const std::string& text) {
+  std::istringstream lines(text);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    const std::string rest = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    const char* fault = rest.starts_with('\t')                       ? "is indented with a tab"
+                        : line.starts_with("```")                    ? "is a Markdown fence"
+                        : line.find("\xC2\xA0") != std::string::npos ? "has a no-break space"
+                                                                     : nullptr;
+    if (fault != nullptr) return fmt::format("; line {} {}", number, fault);
+  }
+  return "";
 }
 
 }  // namespace tapetum

@@ -21,5 +21,10 @@ std::string format_bytes(uint64_t bytes);
 /// A text file's contents as UTF-8: drops a byte-order mark and converts UTF-16.
 /// Throws InputError, naming `source`, if UTF-16 is damaged.
 std::string decode_text(std::string_view bytes, std::string_view source);
+/// Turns CRLF and CR into LF.
+std::string with_line_feeds(std::string text);
+/// What pasting left in YAML, which an editor hides and a parser blames on another line. Empty, or
+/// a clause to end a message with.
+std::string blame_pasting(const std::string& text);
 
 }  // namespace tapetum

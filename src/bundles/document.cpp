@@ -136,21 +136,6 @@ void require_one_document(const std::string& text, const std::string& name) {
   }
 }
 
-/// What pasting leaves behind, which an editor hides and the parser blames on another line.
-std::string blame_pasting(const std::string& text) {
-  std::istringstream lines(text);
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
-    const std::string rest = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-    const char* fault = rest.starts_with('\t')                       ? "is indented with a tab"
-                        : line.starts_with("```")                    ? "is a Markdown fence"
-                        : line.find("\xC2\xA0") != std::string::npos ? "has a no-break space"
-                                                                     : nullptr;
-    if (fault != nullptr) return fmt::format("; line {} {}", number, fault);
-  }
-  return "";
-}
-
 }  // namespace
 
 struct Field::Source {
@@ -165,11 +150,8 @@ Field::Field(std::shared_ptr<const Source> source, const Json* value, std::strin
 Field Field::read_yaml(const std::filesystem::path& file) {
   const auto source = std::make_shared<Source>();
   const std::string& name = source->name = printable(file.native());
-  std::string text = decode_text(read_file(file, kMostSettingsBytes), file.native());
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
-  }
-  std::erase(text, '\r');
+  const std::string text =
+      with_line_feeds(decode_text(read_file(file, kMostSettingsBytes), file.native()));
   require_utf8(text, name);
   try {
     const YAML::Node root = YAML::Load(fmt::format("{}\n{}\n", text, kLastComment));

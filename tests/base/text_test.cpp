@@ -64,5 +64,14 @@ TEST(Errors, CarryTheirKindAndTheSystemsReason) {
               Fails<ModelError>("7: No such file or directory"));
 }
 
+TEST(Text, EveryLineEndBecomesALineFeed) {
+  EXPECT_EQ(with_line_feeds("a\r\nb\rc\n\r"), "a\nb\nc\n\n");
+}
+
+TEST(Text, WhatPastingLeftIsNamed) {
+  EXPECT_EQ(blame_pasting("a:\n  b: 1\n"), "");
+  EXPECT_EQ(blame_pasting("a:\n \tb: 1\n"), "; line 2 is indented with a tab");
+}
+
 }  // namespace
 }  // namespace tapetum::test

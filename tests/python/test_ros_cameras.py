@@ -91,6 +91,14 @@ def test_a_dropped_image_costs_one_frame(camera, tmp_path):
     assert numbers(frames) == [1, 2, 3, 6, 7, 8, 9, 10] and skipped.total() == 4
 
 
+def test_early_drops_do_not_stretch_the_period(tmp_path):
+    lost = [1, 3, 5, 7, 20]
+    entries = drive(30, dropped=[*(("CAM_FRONT", i) for i in lost[:4]), ("CAM_BACK", lost[4])])
+    with pytest.warns(TapetumWarning, match="no image within 50 ms"):
+        frames, skipped = read(tmp_path, entries, rate=0)
+    assert numbers(frames) == [i for i in range(30) if i not in lost] and skipped.total() == 5
+
+
 def test_a_faster_camera_and_a_clock_that_starts_again(tmp_path):
     entries = drive()
     for stamp in range(T0 + 65 * MS, T0 + 1100 * MS, 100 * MS):
@@ -99,6 +107,12 @@ def test_a_faster_camera_and_a_clock_that_starts_again(tmp_path):
     again = [(topic, logged + 3000 * MS, message) for topic, logged, message in entries]
     frames, skipped = read(tmp_path, entries + again, rate=0)
     assert numbers(frames) == [*range(12)] * 2 and not skipped
+
+
+def test_a_wide_tolerance_shifts_no_later_frame(tmp_path):
+    entries = drive(dropped=[("CAM_FRONT_LEFT", 4)])
+    frames, skipped = read(tmp_path, entries, {**RIG, "tolerance_s": 0.1}, rate=0)
+    assert numbers(frames[5:]) == [*range(5, 12)] and not skipped
 
 
 def test_without_odometry_frames_are_fresh(tmp_path):

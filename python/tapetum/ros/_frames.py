@@ -18,6 +18,8 @@ from ._transforms import Transforms
 
 UNUSABLE = "unusable"
 USUAL_PERIOD = SECOND // 10
+# Enough to outlast the drops with which recordings often begin.
+PERIOD_SAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ class Frames(ABC):
         self.skipped: Counter[str] = Counter()
         self._start, self._stop = _window(bag, start, end)
         self.transforms = Transforms(bag)
-        stamps = filter(None, (message.stamp() for message in islice(bag.messages([topic]), 8)))
+        first = islice(bag.messages([topic]), PERIOD_SAMPLES)
+        stamps = filter(None, (message.stamp() for message in first))
         gaps = [later - earlier for earlier, later in pairwise(stamps) if later > earlier]
         self._period = median_low(gaps) if gaps else USUAL_PERIOD
         span = self._stop - self._start

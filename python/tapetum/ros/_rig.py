@@ -63,7 +63,8 @@ def read_rig(source: PathLike | Mapping[str, Any] | None, bag: Bag) -> Rig:
             mark = getattr(error, "problem_mark", None)
             line = "" if mark is None else f" at line {mark.line + 1}"
             problem = getattr(error, "problem", None) or " ".join(str(error).split())
-            raise InputError(f"it is not YAML{line}: {problem}") from None
+            pasted = _native.blame_pasting(text)
+            raise InputError(f"it is not YAML{line}: {problem}{pasted}") from None
         return _parse(document, bag)
 
 

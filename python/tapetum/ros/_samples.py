@@ -131,6 +131,9 @@ class Samples(Frames):
             if (stamp := message.stamp()) is None:
                 continue
             if message.topic == motion:
+                if stamp < odometry.latest - PATIENCE:
+                    # The clock went back, and the frames that wait need the poses from before.
+                    yield from synchroniser.flush()
                 odometry.add(message, stamp)
             else:
                 yield from synchroniser.add(Shot(stamp, message))

@@ -88,4 +88,7 @@ class Synchroniser:
         queue = self._queues[topic]
         while len(queue) > 1 and abs(queue[1].stamp - stamp) < abs(queue[0].stamp - stamp):
             queue.popleft()
-        return queue.popleft() if queue and abs(queue[0].stamp - stamp) <= self._tolerance else None
+        if not queue or abs(queue[0].stamp - stamp) > self._tolerance:
+            return None
+        # Taking away the next frame's image would make every later frame do the same.
+        return queue[0] if queue[0].stamp - stamp > self._period // 2 else queue.popleft()

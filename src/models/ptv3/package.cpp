@@ -19,17 +19,20 @@ class Parameters {
  public:
   Parameters(const std::filesystem::path& path, const char* section)
       : source_(quote(path.native())), section_(section) {
+    std::string text;
     try {
-      node_ = YAML::Load(decode_text(read_file(path, kMostSettingsBytes), source_));
+      text = with_line_feeds(decode_text(read_file(path, kMostSettingsBytes), source_));
+      node_ = YAML::Load(text);
     } catch (const InputError& error) {
       throw ModelError(error.what());
     } catch (const YAML::Exception& error) {
-      fail<ModelError>("{} is not valid YAML: line {}: {}", source_, error.mark.line + 1,
-                       printable(error.msg));
+      fail<ModelError>("{} is not valid YAML: line {}: {}{}", source_, error.mark.line + 1,
+                       printable(error.msg), blame_pasting(text));
     }
     for (const char* key : {"/**", "ros__parameters", section}) {
       if (!node_.IsMap() || !node_[key].IsMap()) {
-        fail<ModelError>("{} has no section {} with parameters in it", source_, quote(key));
+        fail<ModelError>("{} has no section {} with parameters in it{}", source_, quote(key),
+                         blame_pasting(text));
       }
       node_.reset(node_[key]);
     }

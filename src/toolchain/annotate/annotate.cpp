@@ -102,7 +102,16 @@ std::unique_ptr<PhotoSet> open_photos(const Options& options, const Observer& ob
   std::vector<std::string> names = list_photos(options.folder, options.contact_sheet);
   // With its journal elsewhere, nothing marks an output folder as one.
   const std::string output = fs::relative(fs::absolute(options.output), options.folder, error) / "";
-  std::erase_if(names, [&](const std::string& name) { return !error && name.starts_with(output); });
+  const auto is_output = [&](const auto& name) { return !error && name.starts_with(output); };
+  for (const std::string& name : names) {
+    std::error_code ignored;
+    if (is_output(name) && !name.starts_with(output + "masks/") &&
+        !fs::is_symlink(fs::path(options.folder) / name, ignored)) {
+      fail<InputError>("{} holds photos, such as {}, which would be left out; choose another -o",
+                       quote(options.output), quote(name));
+    }
+  }
+  std::erase_if(names, is_output);
   if (names.empty())
     fail<InputError>("{} holds no JPEG, PNG, WebP, TIFF or BMP files", quote(options.folder));
   if (!source.empty())
@@ -296,6 +305,8 @@ Json run(const Options& options, const ModelOptions& model, const Listener& list
                  {"precision", name_of(identity.precision)}};
   Json settings = describe_weights(model, identity);
   settings.update(to_json(options.settings));
+  // It changes no result.
+  if (options.settings.everything) settings["everything"].erase("points_per_batch");
   journal.adopt(settings, options.overwrite);
   // A journal that starts again has forgotten it.
   if (has_own_sheet) sheet->make_known_to(journal);

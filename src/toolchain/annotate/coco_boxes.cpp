@@ -180,6 +180,9 @@ class CocoBoxes final : public PhotoSet {
     if (box->x1 < box->x0 || box->y1 < box->y0) {
       fail<InputError>("the bbox of {} has a negative width or height", name);
     }
+    if (box->x1 < 1.5F && box->y1 < 1.5F) {
+      fail<InputError>("the bbox of {} looks like fractions of the image; give it in pixels", name);
+    }
     photo.task.boxes.push_back(*box);
     photo.classes.push_back(category);
     photo.annotations.push_back(std::move(annotation));

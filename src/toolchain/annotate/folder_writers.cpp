@@ -1,6 +1,7 @@
 // The formats that are a folder of files: YOLO's segmentation labels, and PNG masks.
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -22,6 +23,13 @@ std::string yolo_name(const std::string& name) {
     if (part != "images") kept /= part;
   }
   return kept;
+}
+
+/// The key in data.yaml for a folder such as train2017 or valid. Empty if it is no split.
+std::string split_of(std::string_view folder) {
+  std::string word = to_lower(folder.substr(0, folder.find_last_not_of("0123456789-_") + 1));
+  if (word == "train" || word == "test") return word;
+  return word == "val" || word == "valid" || word == "validation" ? "val" : "";
 }
 
 std::string with_extension(const std::string& name, const char* extension) {
@@ -61,17 +69,20 @@ class YoloWriter final : public Writer {
     const std::string name = yolo_name(photo.name);
     context_.output.write(text, label_file(photo.name));
     context_.output.link(photo.task.path, "images/" + name);
-    for (const char* split : {"train", "val", "valid", "test"}) {
-      if (name.starts_with(split + std::string("/"))) splits_.insert(split);
+    const std::string folder = name.substr(0, name.find('/'));
+    if (const std::string split = split_of(folder); !split.empty()) {
+      splits_[split].insert("images/" + folder);
     }
   }
 
   void finish() override {
-    const char* validation = splits_.contains("valid") ? "valid" : "val";
-    std::string text = "train: images\nval: images\n";
-    if (splits_.contains("train") && splits_.contains(validation)) {
-      text = fmt::format("train: images/train\nval: images/{}\n{}", validation,
-                         splits_.contains("test") ? "test: images/test\n" : "");
+    if (!splits_.contains("train")) splits_ = {{"train", std::set<std::string>{"images"}}};
+    // Ultralytics needs one.
+    splits_.try_emplace("val", splits_.at("train"));
+    std::string text;
+    for (const auto& [split, folders] : splits_) {
+      const std::string list = join(std::vector<std::string>(folders.begin(), folders.end()));
+      text += fmt::format("{}: {}\n", split, folders.size() == 1 ? list : "[" + list + "]");
     }
     text += "names:\n";
     int number = 0;
@@ -88,7 +99,7 @@ class YoloWriter final : public Writer {
   }
 
   WriterContext context_;
-  std::set<std::string> splits_;
+  std::map<std::string, std::set<std::string>> splits_;
 };
 
 /// A picture for each object, and a line of masks.jsonl for each photo.

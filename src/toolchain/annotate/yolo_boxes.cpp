@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -17,14 +18,12 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string read_yolo_text(const fs::path& file) {
-  return decode_text(read_file(file, kMostYoloFileBytes), quote(file.native()));
+  return with_line_feeds(decode_text(read_file(file, kMostYoloFileBytes), quote(file.native())));
 }
 
 /// Trimmed, whichever way they end.
 std::vector<std::string> lines_in(const fs::path& file) {
-  std::string text = read_yolo_text(file);
-  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
-  std::istringstream stream(text);
+  std::istringstream stream(read_yolo_text(file));
   std::vector<std::string> lines;
   for (std::string line; std::getline(stream, line);) lines.emplace_back(trim(line));
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
@@ -33,8 +32,16 @@ std::vector<std::string> lines_in(const fs::path& file) {
 
 std::vector<std::string> names_in_yaml(const fs::path& file) {
   std::vector<std::string> names;
+  const std::string text = read_yolo_text(file);
+  const auto refuse_gap = [&] {
+    fail<InputError>("{} has no name for class {}", quote(file.native()), names.size());
+  };
+  const auto add = [&](const YAML::Node& name) {
+    if (name.IsNull()) refuse_gap();
+    names.push_back(name.as<std::string>());
+  };
   try {
-    const YAML::Node document = YAML::Load(read_yolo_text(file));
+    const YAML::Node document = YAML::Load(text);
     if (document["kpt_shape"]) {
       fail<InputError>(
           "{} is of a set with keypoints; keep only each line's first five numbers, and remove "
@@ -43,16 +50,17 @@ std::vector<std::string> names_in_yaml(const fs::path& file) {
     }
     const YAML::Node listed = document["names"];
     if (!listed) return {};
-    if (listed.IsSequence()) return listed.as<std::vector<std::string>>();
-    for (const auto& [number, name] : listed.as<std::map<int, std::string>>()) {
-      if (number != std::ssize(names)) {
-        fail<InputError>("{} has no name for class {}", quote(file.native()), names.size());
-      }
-      names.push_back(name);
+    if (listed.IsSequence()) {
+      for (const YAML::Node& name : listed) add(name);
+      return names;
+    }
+    for (const auto& [number, name] : listed.as<std::map<int, YAML::Node>>()) {
+      if (number != std::ssize(names)) refuse_gap();
+      add(name);
     }
   } catch (const YAML::Exception& error) {
-    fail<InputError>("cannot read the class names in {}: {}", quote(file.native()),
-                     printable(error.what()));
+    fail<InputError>("cannot read the class names in {}: {}{}", quote(file.native()),
+                     printable(error.what()), blame_pasting(text));
   }
   return names;
 }
@@ -138,6 +146,7 @@ class YoloBoxes final : public PhotoSet {
           "no data.yaml, classes.txt or obj.names names the classes, so they keep their numbers");
     }
     heading_["categories"] = categories_named(classes_.empty() ? numbered_classes() : classes_, 0);
+    warn_of_unlabelled_folders(observer);
   }
 
   Photo photo(size_t index) const override {
@@ -207,6 +216,20 @@ class YoloBoxes final : public PhotoSet {
     if (strays.empty()) return;
     observer.warn(fmt::format("label files without a photo are left out: {}, such as {}",
                               strays.size(), quote(*strays.begin())));
+  }
+
+  /// One split's labels may have been named for the photos of all.
+  void warn_of_unlabelled_folders(const Observer& observer) const {
+    std::map<fs::path, bool> has_labels;
+    for (const std::string& name : names_) {
+      std::error_code error;
+      bool& found = has_labels[(folder_ / name).parent_path()];
+      found = found || fs::exists(file_for(layout_, name), error);
+    }
+    std::erase_if(has_labels, [](const auto& folder) { return folder.second; });
+    if (has_labels.empty()) return;
+    observer.warn(fmt::format("folders whose photos have no labels, and stay empty: {}, such as {}",
+                              has_labels.size(), quote(has_labels.begin()->first.native())));
   }
 
   std::vector<std::string> numbered_classes() const {

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "media/decode.h"
 #include "media/encode.h"
+#include "media/regions.h"
 #include "models/sam/miniature.h"
 #include "models/sam3/miniature.h"
 #include "support/sandbox.h"
@@ -136,6 +137,13 @@ TEST_F(Annotate, NoticesOtherSettingsAndVersions) {
   EXPECT_TRUE(refused(by_text("out.json"), 1, "has version '2', and this release reads 1"));
 }
 
+TEST_F(Annotate, ResumesWithAnotherBatchOfPoints) {
+  Arguments flags = {"--everything", "--points-per-side=1"};
+  report(annotate("out.json", flags));
+  flags.push_back("--points-per-batch=1");
+  EXPECT_EQ(report(annotate("out.json", flags))["resumed"], 2);
+}
+
 TEST_F(Annotate, NeverLosesWhatItDidNotWrite) {
   folder_.write("mine.json", "{}");
   EXPECT_TRUE(refused(by_text("mine.json"), 1, "already exists"));
@@ -159,6 +167,11 @@ TEST_F(Annotate, NeverLosesWhatItDidNotWrite) {
 
   const annotate::Journal held(path("busy.json.journal"));
   EXPECT_TRUE(refused(by_text("busy.json"), 1, "another run"));
+}
+
+TEST_F(Annotate, AnOutputFolderHidesNoPhotos) {
+  EXPECT_TRUE(refused(by_text("photos/deep", {"--format", "png"}), 2, "would be left out"));
+  EXPECT_EQ(report(by_text("out.json"))["images"], 2);
 }
 
 TEST_F(Annotate, AContactSheetReplacesOnlyItselfAmongThePhotos) {
@@ -205,6 +218,22 @@ TEST_F(Annotate, KeepsTheIdsAndClassesOfCocoBoxes) {
   EXPECT_THAT(outcome.err, HasSubstr("a.png', which is not in"));
 }
 
+TEST_F(Annotate, FillsABoxInItsTile) {
+  Image wide = Image::blank({250, 100});
+  for (size_t i = 0; i < wide.pixels.size(); ++i) wide.pixels[i] = i * i % 251;
+  folder_.write("photos/wide.png", encode_image(wide, ImageFormat::kPng));
+  folder_.write("tile.png", encode_image(crop(wide, {75, 0, 175, 100}), ImageFormat::kPng));
+  folder_.write("in.json", R"({"images": [{"id": 1, "file_name": "wide.png"}],
+    "categories": [{"id": 1, "name": "a"}],
+    "annotations": [{"image_id": 1, "category_id": 1, "bbox": [110, 30, 30, 40]}]})");
+  report(annotate("out.json", {"--boxes-from", path("in.json"), "--tile=100"}));
+  const Json expected = report(
+      run_command({"segment", path("tile.png"), "--box", "35,30,65,70", "-m", model_, "--json"}));
+  const Json area = expected["results"][0]["instances"][0]["mask_area"];
+  EXPECT_NE(area, 0);
+  EXPECT_EQ(json("out.json")["annotations"][0]["area"], area);
+}
+
 TEST_F(Annotate, ReadsCocoBoxesInAnyOrderOrEncoding) {
   folder_.write("in.json", std::string(kDetections));
   report(annotate("first.json", {"--boxes-from", path("in.json")}));
@@ -234,6 +263,14 @@ TEST_F(Annotate, NamesTheFaultOfACocoFile) {
   EXPECT_TRUE(refused(annotate("out.json", {"--boxes-from", path("no.json")}), 2, "cannot read"));
 }
 
+TEST_F(Annotate, SkipsAPhotoWhoseCocoBoxesAreFractions) {
+  std::string file(kDetections);
+  folder_.write("in.json", file.replace(file.find("[0, 0, 48, 32]"), 14, "[0.1, 0.2, 0.5, 0.5]"));
+  const Outcome outcome = annotate("out.json", {"--boxes-from", path("in.json")});
+  EXPECT_EQ(outcome.code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("give it in pixels"));
+}
+
 TEST_F(Annotate, RefusesYoloSetsThatItWouldMisread) {
   folder_.write("set/labels/a.txt", "0 0.5 0.5 0.5 0.5 0.1 0.1\n");
   const Arguments flags = {"--boxes-from", path("set/labels")};
@@ -241,6 +278,13 @@ TEST_F(Annotate, RefusesYoloSetsThatItWouldMisread) {
   EXPECT_TRUE(refused(annotate("out.json", flags), 2, "is not UTF-8"));
   folder_.write("set/data.yaml", "names: [a]\nkpt_shape: [1, 2]\n");
   EXPECT_TRUE(refused(annotate("out.json", flags), 2, "keypoints"));
+}
+
+TEST_F(Annotate, WarnsOfAFolderThatYoloLabelsDoNotReach) {
+  folder_.write("labels/a.txt", "0 0.5 0.5 0.5 0.5\n");
+  const Outcome outcome = annotate("out.json", {"--boxes-from", path("labels")});
+  report(outcome);
+  EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("stay empty: 1"), HasSubstr("deep'")));
 }
 
 TEST_F(Annotate, ReadsYoloBoxesHoweverTheyWereSaved) {
@@ -268,6 +312,18 @@ TEST_F(Annotate, ReadsYoloBoxesHoweverTheyWereSaved) {
     EXPECT_EQ(bad.code, 2);
     EXPECT_THAT(bad.err, testing::AllOf(HasSubstr("a.txt', line 2"), HasSubstr(cause)));
   }
+}
+
+TEST_F(Annotate, KeepsASetsSplitsApart) {
+  add_photo("images/train2017/a.png", 1);
+  add_photo("test/images/a.png", 2);
+  report(by_text("set", {"--format", "yolo"}));
+  EXPECT_THAT(text("set/data.yaml"),
+              HasSubstr("test: images/test\ntrain: images/train2017\nval: images/train2017\n"));
+  add_photo("val/a.png", 3);
+  add_photo("valid/a.png", 4);
+  report(by_text("set", {"--format", "yolo"}));
+  EXPECT_THAT(text("set/data.yaml"), HasSubstr("val: [images/val, images/valid]\n"));
 }
 
 TEST_F(Annotate, RefusesFlagsThatDoNotGoTogether) {

@@ -30,7 +30,7 @@ source: {tt_metal: m, code: [t/a.py], ubuntu: "22.04", python: "3.12"}
 runtime: {app: "t.a:app"}
 serve: {hardware: p150a, mesh_device: P150, args: [--a, [--b, 64]], env: &e {A: one}}
 serve_profiles:
-- {name: w, hardware: p300x2, mesh_device: "(2, 2)", env: {<<: *e, B: two}}
+- {name: w, hardware: p300x2, mesh_device: '(2, 2)', env: {<<: *e, B: two}}
 )",
           R"({"schema_version": "5.1", "name": "t", "arch": "blackhole", "tt_metal_version": "v1",
 "weights": {"repo": "o/w", "revision": "abc"}, "container": {"runtime": {"app": "t:app"},
