@@ -8,7 +8,7 @@ FROM docker.io/library/debian:12-slim
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends ca-certificates libcurl4 libfmt9 libhwy1 \
       libjpeg62-turbo libpng16-16 libssl3 libtiff6 libwebp7 libwebpdemux2 \
-      libyaml-cpp0.7 libzip4 zlib1g \
+      liblzf1 libutf8proc2 libyaml-cpp0.7 libzip4 zlib1g \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 1000 --create-home tapetum \
  && install --directory --owner tapetum /models

@@ -1,4 +1,4 @@
-"""`segment --everything` beside transformers' pipeline, and what `annotate` adds to the model's time.
+"""`segment --everything` beside transformers' pipeline, and what `annotate` adds to a model's time.
 
 Run it through scripts/bench --labelling.
 """

@@ -52,7 +52,9 @@ def records(
         refuse("output_mode", "'binary_mask', 'uncompressed_rle' or 'coco_rle'", output_mode)
     found = _native.generate(sam, as_image(image), None, _as_json(parameters), 0)
     dense = output_mode == "binary_mask"
-    listed: list[dict[str, Any]] = json.loads(found.to_records("coco_rle" if dense else output_mode))
+    listed: list[dict[str, Any]] = json.loads(
+        found.to_records("coco_rle" if dense else output_mode)
+    )
     if dense:
         for record, mask in zip(listed, found.unpack()[1], strict=True):
             record["segmentation"] = mask

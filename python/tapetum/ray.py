@@ -221,7 +221,9 @@ def _spread(
     )
 
 
-def _annotate(address: str, threads: int, brief: str, tasks: list[str]) -> Iterator[tuple[int, str]]:
+def _annotate(
+    address: str, threads: int, brief: str, tasks: list[str]
+) -> Iterator[tuple[int, str]]:
     """The cluster's part of `tapetum annotate --ray`."""
     # A block's answers arrive together, and only then reach the journal.
     most_rows = 8

@@ -55,7 +55,8 @@ class Converter {
   Json convert(const YAML::Node& node, const std::string& path, int depth) {
     text_ += node.IsScalar() ? node.Scalar().size() : 0;
     if (depth > kDeepestManifest || ++values_ > kMostManifestValues || text_ > kMostText) {
-      refuse(node, "the file holds too much, or nests too deeply");
+      refuse(node, fmt::format("the file holds over {} values or {} of text, or nests over {} deep",
+                               kMostManifestValues, format_bytes(kMostText), kDeepestManifest));
     }
     if (node.IsScalar() && node.Scalar().find(kLastComment) != std::string::npos) {
       refuse(node, printable(path) + " opens a quote that is never closed");

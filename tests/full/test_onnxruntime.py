@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sysconfig
 
@@ -60,6 +61,7 @@ def both(tapetum, through):
 def models(build_dir, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     miniatures(build_dir, folder)
+    shutil.rmtree(folder / "bevformer")
     (folder / "bevformer").mkdir()
     weights.write(folder / "bevformer", weights.MINIATURE)
     return folder
@@ -161,16 +163,16 @@ def test_a_drive_agrees_with_its_history_on_the_device(both, through, models, tm
 
 
 def test_check_fails_when_the_numbers_differ(tapetum, tmp_path):
-    """bf16 cannot tell these two products apart, so their difference is lost."""
+    """int8 cannot tell these two products apart, so their difference is lost."""
     graph = onnx.parser.parse_graph(
         "g (float[8, 64] x) => (float[8, 64] y) { a = MatMul(x, w) b = MatMul(x, v) y = Sub(a, b) }"
     )
-    matrix = np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)
-    for name, values in (("w", matrix), ("v", matrix * np.float32(1.0001))):
+    matrix, noise = np.random.default_rng(0).normal(size=(2, 64, 64)).astype(np.float32)
+    for name, values in (("w", matrix), ("v", matrix + noise / 10_000)):
         graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     opsets = [onnx.helper.make_opsetid("", 20)]
     onnx.save(onnx.helper.make_model(graph, opset_imports=opsets), tmp_path / "g.onnx")
-    done = tapetum("check", "-m", tmp_path / "g.onnx", "--precision", "bf16", check=False)
+    done = tapetum("check", "-m", tmp_path / "g.onnx", "--precision", "int8", check=False)
     assert (done.returncode, "DIFFERS" in done.stdout) == (1, True)
 
 

@@ -163,12 +163,14 @@ def test_a_journal_of_version_1_is_resumed(native_command, miniature, tmp_path):
     def annotate(output):
         for photo in tmp_path.rglob("*.bmp"):
             os.utime(photo, ns=(0, 1_700_000_000_123_000_000))
-        return json.loads(run(native_command, "annotate", *flags, "-o", output, cwd=tmp_path).stdout)
+        return json.loads(
+            run(native_command, "annotate", *flags, "-o", output, cwd=tmp_path).stdout
+        )
 
     # Only the model's folder and its files' times differ from the sample's.
     annotate("new.json")
     here = json.loads((tmp_path / "new.json.journal").read_text().splitlines()[0])["settings"]
-    heading, *entries = Path(__file__).with_name("annotate_v1.journal").read_text().splitlines()
+    heading, *entries = (Path(__file__).parent / "stored/journal_1").read_text().splitlines()
     heading = json.loads(heading)
     heading["settings"] |= {key: here[key] for key in ("model", "weights")}
     lines = [json.dumps(heading, separators=(",", ":")), *entries, ""]

@@ -17,7 +17,7 @@ GIB = 1 << 30
 
 
 def confine():
-    resource.setrlimit(resource.RLIMIT_DATA, (GIB // 4, GIB // 4))
+    resource.setrlimit(resource.RLIMIT_DATA, (GIB // 2, GIB // 2))
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 
 

@@ -1,5 +1,6 @@
 """`inspect`, `lidar` and `surround` on bags, and what they write."""
 
+import functools
 import json
 import os
 import pty
@@ -228,7 +229,9 @@ def test_a_terminal_shows_progress_and_a_signal_leaves_no_file(number, lidar, tm
     ours, theirs = pty.openpty()
     command = map(str, [sys.executable, "-m", "tapetum", *lidar, bag, "-o", tmp_path / "a.mcap"])
     env = {**os.environ, "PYTHONPATH": str(PACKAGE), "TERM": "xterm"}
-    with subprocess.Popen(list(command), env=env, stderr=theirs) as process:
+    # A shell's background jobs inherit an ignored SIGINT.
+    heed = functools.partial(signal.signal, number, signal.SIG_DFL)
+    with subprocess.Popen(list(command), env=env, stderr=theirs, preexec_fn=heed) as process:
         os.close(theirs)
         shown = b""
         while b"] 2/1000 frames" not in shown:

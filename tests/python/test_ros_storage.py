@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import tracemalloc
+import warnings
 from contextlib import closing
 
 import bags
@@ -99,9 +100,9 @@ def test_a_damaged_chunk_costs_only_itself(tmp_path):
         assert np.array_equal(read(path), np.delete(POINTS, [9, 10, 11], axis=0))
 
 
-@pytest.mark.filterwarnings("ignore::tapetum.TapetumWarning")
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 def test_a_cut_anywhere_leaves_a_beginning(storage, tmp_path):
+    warnings.simplefilter("ignore", TapetumWarning)
     small = [(topic, at, bags.cloud(at, POINTS[0, :50])) for topic, at, _ in ENTRIES]
     file = storage_file(bags.write(tmp_path / "drive", small, storage))
     whole, counts = file.read_bytes(), []

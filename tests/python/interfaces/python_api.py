@@ -1,7 +1,7 @@
 """The package's names, and how each may be called: "2:name" by place and "name" by keyword."""
 
+import dis
 import inspect
-import re
 
 import tapetum
 
@@ -33,7 +33,9 @@ def members_of(kind):
     ours = [base for base in kind.__mro__ if is_ours(base)]
     names = {name for base in ours for name in [*vars(base), *inspect.get_annotations(base)]}
     for base in ours:
-        names |= set(re.findall(r"self\.(\w+)(?:: .*)? = ", inspect.getsource(base)))
+        for method in filter(inspect.isfunction, vars(base).values()):
+            steps = dis.get_instructions(method)
+            names |= {step.argval for step in steps if step.opname == "STORE_ATTR"}
     protocols = {"__call__", "__enter__", "__len__", "__iter__", "__getitem__", "__array__"}
     return {name for name in names if not name.startswith("_") or name in protocols}
 

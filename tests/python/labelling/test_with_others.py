@@ -12,7 +12,15 @@ from places import EXAMPLES, PACKAGE, run
 
 pytestmark = pytest.mark.slow
 
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+ISOLATED = [
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "-",
+]
 LOAD_WITH_ULTRALYTICS = """
 import sys
 from ultralytics import settings
