@@ -167,8 +167,6 @@ Value rotate(const Value& x, const Value& cosines, const Value& sines) {
 
 /// As PyTorch exports it: each group is one instance.
 Value normalise_groups(const std::vector<Value>& in, const Operation& operation) {
-  // Reshape would read an empty axis as one to copy.
-  if (in[0].dim(1) == 0 || in[0].dim(2) == 0) return in[0];
   const int64_t groups = operation.attributes.get<int64_t>("num_groups");
   const auto each = [&](float number) {
     return Value::constant(Tensor::vector(std::vector(groups, number)));

@@ -165,9 +165,9 @@ def test_a_drive_agrees_with_its_history_on_the_device(both, through, models, tm
 def test_check_fails_when_the_numbers_differ(tapetum, tmp_path):
     """int8 cannot tell these two products apart, so their difference is lost."""
     graph = onnx.parser.parse_graph(
-        "g (float[8, 64] x) => (float[8, 64] y) { a = MatMul(x, w) b = MatMul(x, v) y = Sub(a, b) }"
+        "g (float[8, 96] x) => (float[8, 96] y) { a = MatMul(x, w) b = MatMul(x, v) y = Sub(a, b) }"
     )
-    matrix, noise = np.random.default_rng(0).normal(size=(2, 64, 64)).astype(np.float32)
+    matrix, noise = np.random.default_rng(0).normal(size=(2, 96, 96)).astype(np.float32)
     for name, values in (("w", matrix), ("v", matrix + noise / 10_000)):
         graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     opsets = [onnx.helper.make_opsetid("", 20)]

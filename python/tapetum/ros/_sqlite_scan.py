@@ -54,6 +54,17 @@ def _columns(row: bytes) -> list[Column]:
     ]
 
 
+def _page_size(head: bytes) -> int:
+    size = int.from_bytes(head[16:18], "big")
+    return 65536 if size == 1 else max(size, 512)
+
+
+def ends_within_a_page(path: Path) -> bool:
+    """SQLite would fill that page with zeros, and give its messages as whole ones."""
+    with path.open("rb") as file:
+        return path.stat().st_size % _page_size(file.read(18)) != 0
+
+
 def _is_sound(path: Path) -> bool:
     # SQLite takes an empty file for an empty database, and pads a last page that is cut off.
     size = path.stat().st_size
@@ -100,8 +111,7 @@ class SqliteScan(Reader):
             head = file.read(100)
             if len(head) < 100:
                 return
-            size = int.from_bytes(head[16:18], "big")
-            size = 65536 if size == 1 else max(size, 512)
+            size = _page_size(head)
             pages = Pages(file.fileno(), size, size - head[20])
             for number in range(2, pages.count + 1):
                 if pages.read(number, 1) == TABLE_LEAF:

@@ -96,6 +96,8 @@ class Storage:
             and _mcap_scan.index_size(self._plain) > LARGEST_MCAP_INDEX
         ):
             return None
+        if self._plain.suffix == ".db3" and _sqlite_scan.ends_within_a_page(self._plain):
+            return None
         # Damage makes rosbags raise whatever its parsing trips over.
         with suppress(Exception):
             return IndexedReader(self._plain)

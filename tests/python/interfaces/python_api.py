@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import re
 
 import tapetum
 

@@ -36,6 +36,11 @@ class Growth : public Dice {
     return numbers_.at(value);
   }
 
+  bool has_empty_value() const {
+    return std::any_of(numbers_.begin(), numbers_.end(),
+                       [](const auto& value) { return value.second.count() == 0; });
+  }
+
   Value input(const Tensor& tensor, const Dims& declared) {
     Value made = sample.input(tensor, declared);
     numbers_[made] = tensor;

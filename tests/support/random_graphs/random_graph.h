@@ -99,7 +99,7 @@ inline RandomGraph random_graph(uint32_t seed) {
 
   RandomGraph made = {g.sample.graph(outputs), g.sample.data};
   for (const Value& output : outputs) made.outputs.push_back(g.numbers(output));
-  if (g.one_in(3)) made.graph = expand_fused(made.graph);
+  if (g.one_in(3) && !g.has_empty_value()) made.graph = expand_fused(made.graph);
   return made;
 }
 
