@@ -82,16 +82,23 @@ def race(arguments: argparse.Namespace, folder: Path) -> None:
     # In a process of its own, or its memory would count towards each contestant's peak.
     run(script("surround.py", "--prepare", folder, "--tapetum", tapetum))
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[: arguments.threads]))
-    peaks = ["taskset", "--cpu-list", cpus, arguments.kernel_bench, "--peaks"]
+    peaks: Command = ["taskset", "--cpu-list", cpus, arguments.kernel_bench, "--peaks"]
     best = run_json(peaks)
     frames = {("PyTorch", "fp32"): script("surround.py", "--pytorch", folder, threads)}
-    peer = [folder / "backbone.onnx", threads, "--warmup=2", "--iterations=2"]
+    peer: Command = [folder / "backbone.onnx", threads, "--warmup=2", "--iterations=2"]
     backbones = {
         ("ONNX Runtime", "fp32"): script("peer.py", "onnxruntime", *peer, "--precision=auto")
     }
     for precision in (name for name in ("fp32", "bf16") if name in best):
-        ours = ["-m", folder / "model", f"--precision={precision}", threads, "--json", "--quiet"]
-        drive = [folder / "frame0.json", folder / "frame1.json"]
+        ours: Command = [
+            "-m",
+            folder / "model",
+            f"--precision={precision}",
+            threads,
+            "--json",
+            "--quiet",
+        ]
+        drive: Command = [folder / "frame0.json", folder / "frame1.json"]
         frames["Tapetum", precision] = [tapetum, "surround", *drive, *ours]
         once = ["--component=image-encoder", "--warmup=0", "--iterations=1"]
         backbones["Tapetum", precision] = [tapetum, "perf", *once, *ours]

@@ -33,7 +33,9 @@ async function readSample(manifest, files) {
   const { images, ...fields } = (await readJson(manifest)) ?? {};
   if (!images || typeof images !== "object") throw new Error(`${name} has no “images”`);
   const joined = Object.entries(images).map(([key, given]) => {
-    const { path, image, data, ...rest } = typeof given === "string" ? { path: given } : { ...given };
+    /** @type {Record<string, unknown>} */
+    const entry = typeof given === "string" ? { path: given } : { ...given };
+    const { path, image, data, ...rest } = entry;
     // A browser tells only a file's name, not its folder.
     const wanted = String(path ?? image ?? data).replace(/.*[\\/]/, "");
     const matches = files.filter((file) => file.name === wanted);

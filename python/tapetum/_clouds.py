@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -73,7 +73,7 @@ class PointCloud:
         vars(self).update(json.loads(facts))
 
 
-CloudLike = PathLike | bytes | IO[bytes] | ArrayLike | Mapping[str, Any] | PointCloud
+CloudLike: TypeAlias = PathLike | bytes | IO[bytes] | ArrayLike | Mapping[str, Any] | PointCloud
 Read = tuple[NDArray[np.float32], str]
 MESSAGE_MEMBERS = ("data", "fields", "point_step", "width", "height", "row_step", "is_bigendian")
 

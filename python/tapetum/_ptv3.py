@@ -117,7 +117,9 @@ class PTv3Output:
         reach = as_array("view_range", 0 if view_range is None else view_range)
         if reach.ndim != 0:
             refuse("view_range", "a number", view_range)
-        return self._rebuilt().draw(float(reach), as_integer("size", size)).view(Picture)
+        pixels = self._rebuilt().draw(float(reach), as_integer("size", size))
+        picture: Picture = pixels.view(Picture)
+        return picture
 
     plot = render_bev
 

@@ -82,6 +82,9 @@ inline Value fused_attention(Growth& g, const Value& any) {
   op::AttentionOptions options = {.heads = g.between(1, 3)};
   const int64_t width = g.between(1, 8);
   std::vector<Value> sides = op::split(g.inner(linear_to(g, x, 3 * options.heads * width)), 3, -1);
+  if (g.one_in(2)) {
+    for (Value& side : sides) side = linear_to(g, x, options.heads * width);
+  }
   if (g.one_in(4)) {
     const Value pooled = op::max_pool2d(op::transpose(sides[0], {0, 3, 1, 2}), {2, 2}, {2, 2});
     sides[0] = op::transpose(pooled, {0, 2, 3, 1});
@@ -110,8 +113,8 @@ inline Value in_windows(Growth& g, const Value& any) {
   Value y = Growth::view(op::transpose(tiles, order()),
                          {x.dim(0) * down * across, window[0], window[1], x.dim(3)}, x);
 
-  y = g.pick<Motif>({fused_attention, fused_attention, spelled_attention, activation, linear})(
-      g, g.inner(y));
+  y = g.pick<Motif>({fused_attention, fused_attention, fused_attention, fused_attention,
+                     spelled_attention, activation, linear})(g, g.inner(y));
   if (g.one_in(2)) y = g.pick<Motif>({linear, activation, layer_norm})(g, g.inner(y));
   Growth::require(y.rank() == 4);
 

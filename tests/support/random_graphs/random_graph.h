@@ -73,6 +73,8 @@ inline RandomGraph random_graph(uint32_t seed) {
                                              spelled_attention,
                                              fused_attention,
                                              in_windows,
+                                             in_windows,
+                                             in_windows,
                                              in_windows};
   Growth g(seed);
   Value x = random_start(g);

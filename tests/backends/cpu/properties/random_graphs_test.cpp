@@ -11,6 +11,9 @@
 namespace tapetum::test {
 namespace {
 
+/// Enough for the rarest rewrite, which takes a whole window's attention, to occur.
+constexpr uint32_t kGraphs = 600;
+
 std::vector<Tensor> run_on_cpu(const Graph& graph, std::span<const Tensor> inputs, cpu::Isa isa,
                                int threads = 1) {
   return cpu::compile(graph, {isa}, Workers(1))->run(inputs, Workers(threads), nullptr);
@@ -42,7 +45,7 @@ void check_every_way(const RandomGraph& made) {
 }
 
 TEST(RandomGraphs, GiveTheSameNumbersWithAndWithoutRewritesOnEachInstructionSet) {
-  for (const uint32_t seed : seeds(200)) {
+  for (const uint32_t seed : seeds(kGraphs)) {
     SCOPED_TRACE(fmt::format("TAPETUM_SEEDS={0}-{0}", seed));
     EXPECT_NO_THROW(check_every_way(random_graph(seed)));
   }
@@ -50,7 +53,7 @@ TEST(RandomGraphs, GiveTheSameNumbersWithAndWithoutRewritesOnEachInstructionSet)
 
 TEST(RandomGraphs, HoldWhatTheRewritesLookFor) {
   std::set<std::string> found;
-  for (uint32_t seed = 1; seed <= 400; ++seed) {
+  for (uint32_t seed = 1; seed <= kGraphs; ++seed) {
     const Graph graph = random_graph(seed).graph;
     Census before = census(graph);
     const Graph rewritten = optimise(graph);
