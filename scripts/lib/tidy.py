@@ -18,8 +18,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
-# The compile commands may be GCC's, whose warnings Clang does not all know.
-CLANG_TIDY = ["clang-tidy-14", "--quiet", "--extra-arg=-w"]
+# pip's, which passes over system headers and so takes half the time of Debian 12's. The compile
+# commands may be GCC's, whose warnings Clang does not all know.
+CLANG_TIDY = [str(Path(sys.executable).with_name("clang-tidy")), "--quiet", "--extra-arg=-w"]
 
 
 @dataclass(frozen=True)

@@ -139,6 +139,7 @@ void require_one_document(const std::string& text, const std::string& name) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the JSON library's destructor allocates.
 struct Field::Source {
   std::string name;
   Json root;

@@ -50,6 +50,7 @@ Json profile_operators(const Trace& trace, int runs, TraceDetail detail) {
          {"calls", calls / runs},
          {"ms", rounded(sum.milliseconds / runs)},
          {"percent", total_ms > 0 ? rounded(100 * sum.milliseconds / total_ms) : 0},
+         {"flops", static_cast<int64_t>(sum.flops / runs)},
          {"gflops", has_rate ? Json(rounded(sum.flops / sum.milliseconds / 1e6)) : Json()}});
     if (by_name) rows.back()["name"] = sum.name;
   }

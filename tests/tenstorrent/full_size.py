@@ -13,7 +13,7 @@ def flops_on_card(model, *flags):
     timing = ("--warmup", 0, "--iterations", 1, "--op-tracing")
     shares = {}
     for role, network in report_of("perf", model, *flags, *timing)["components"].items():
-        work = [(row["op"], (row["gflops"] or 0) * row["ms"]) for row in network["operators"]]
+        work = [(row["op"], row["flops"]) for row in network["operators"]]
         shares[role] = sum(f for op, f in work if op == "TT-NN") / sum(f for _, f in work)
     return shares
 

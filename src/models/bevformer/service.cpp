@@ -81,6 +81,7 @@ class SurroundService final : public Service {
 
   std::vector<ArraySpec> inputs() const override {
     std::vector<ArraySpec> specs;
+    specs.reserve(kCameraNames.size());
     for (const std::string_view name : kCameraNames) {
       specs.push_back({std::string(name), {1}, ArraySpec::Kind::kFiles});
     }

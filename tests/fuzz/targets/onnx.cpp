@@ -12,7 +12,7 @@ using namespace test::proto;
 
 /// Loading also applies every shape rule, and runs the references on small constants.
 bool read(std::string_view bytes) {
-  const std::string path = file_with(bytes);
+  std::string path = file_with(bytes);
   // The file is its own sidecar, so that no input can name another.
   const OnnxImportOptions options{[&](const std::string&) { return path; },
                                   {.on_warning = expect_printable}};

@@ -76,15 +76,15 @@ Strings seeds() {
 "outputs":[{"name":"image"},{"name":"boxes","parameters":{"binary_data":false}}]})";
   return {"GET /models/m/info?a\nhost:localhost:80\norigin:https://app.test\n\n",
           "GET /v2/models/%6d/versions/1\nauthorization:Basic OmtleQ==\nimage:/data/upload/a\n\n",
-          "POST /predict\n\n"
-          R"({"image":"data:;base64,aGk=","mask_format":"rle","count":2,"prompts":["cat",
+          std::string("POST /predict\n\n") +
+              R"({"image":"data:;base64,aGk=","mask_format":"rle","count":2,"prompts":["cat",
 {"points":[[1,2]],"labels":[1],"box":[0,0,3,4],"mask_input":[[0.5]]},
 {"text":"a","example_boxes":[[0,0,1,1]],"example_labels":[1],"threshold":0.5}]})",
           "POST /predict\ncontent-type:multipart/form-data; boundary=\"b\"\n\n" +
               form_part("image; filename=a", "hi") + form_part("prompts", R"(["cat"])") +
               form_part("clouds.0.fmt", "pcd") + "--b--",
-          "POST /v2/models/m/infer\n\n"
-          R"({"inputs":[{"name":"points","datatype":"FP32","shape":[1,1,2],"data":[[[0.1,2]]]},
+          std::string("POST /v2/models/m/infer\n\n") +
+              R"({"inputs":[{"name":"points","datatype":"FP32","shape":[1,1,2],"data":[[[0.1,2]]]},
 {"name":"labels","datatype":"INT32","shape":[1,1],"data":[1]},
 {"name":"text","datatype":"BYTES","shape":[1],"data":["cat"]}]})",
           fmt::format(

@@ -47,7 +47,9 @@ class TopKKernel final : public Kernel {
     int64_t rank;
     int64_t index;
 
-    auto operator<=>(const Candidate&) const = default;
+    bool operator<(const Candidate& other) const {
+      return rank != other.rank ? rank < other.rank : index < other.index;
+    }
   };
 
   /// As the reference orders them: NaN above every number, and the two zeros equal.

@@ -171,7 +171,7 @@ Array matmul(Emitter& out, const Array& left, const Array& right, bool transpose
 }
 
 Array take_wide_rows(Emitter& out, const Array& table, const Array& rows) {
-  const Array taken = take_rows(out, table, rows, Layout::kTiled);
+  Array taken = take_rows(out, table, rows, Layout::kTiled);
   if (out.element() != Element::kFloat32 || table.element() != Element::kFloat32) return taken;
   const Array rounded =
       out.call("typecast", {out.as(table, Layout::kTiled, Element::kBfloat16), Element::kFloat32},

@@ -172,7 +172,7 @@ Array lower_attention(Site& site) {
     const Array by_row = times_table(out, images, row_table, 1);
     add_separable_bias(out, heads, width, by_row, times_table(out, images, column_table, 2));
   }
-  const Array mixed =
+  Array mixed =
       join_heads(out, mask ? attend_with_mask(out, heads, mask) : attend(out, heads, scale, {}),
                  shape.back() / count);
   if (!attributes.has("query_window")) return mixed;

@@ -49,9 +49,9 @@ Array sample_image(Emitter& out, const Array& image, const Array& grid) {
 /// Where each tap of each output pixel reads, before its offset.
 Array tap_places(const Emitter& out, const Attributes& attributes, const Shape& image,
                  const Shape& kernel, const Shape& result) {
-  const Ints strides = attributes.get<Ints>("strides");
-  const Ints pads = attributes.get<Ints>("pads");
-  const Ints dilations = attributes.get<Ints>("dilations");
+  const auto& strides = attributes.get<Ints>("strides");
+  const auto& pads = attributes.get<Ints>("pads");
+  const auto& dilations = attributes.get<Ints>("dilations");
   const std::string recipe =
       fmt::format("taps {} in {} by {} {} {}", to_string(kernel), to_string(image),
                   to_string(strides), to_string(pads), to_string(dilations));
@@ -225,7 +225,8 @@ Array attend_rebatched(Site& site, const Array& maps, int64_t heads) {
   const int64_t limit = out.policy().view_capacity;
   const int64_t capacity = round_up(limit > 0 ? std::min(limit, queries) : queries, kTile);
   const Rebatching lists(count, capacity);
-  const auto table = [&](std::string_view name, Shape shape, std::vector<Value> reads, auto make) {
+  const auto table = [&](std::string_view name, const Shape& shape, std::vector<Value> reads,
+                         auto make) {
     return site.table(std::move(shape), fmt::format("{} in {} lists", name, count),
                       {std::move(reads), {}, make});
   };

@@ -21,7 +21,7 @@ Array with_head_width(Emitter& out, const Array& x, int64_t heads, int64_t width
 
 Array split_heads(Emitter& out, const Array& x, int64_t heads) {
   const int64_t width = round_up(x.dim(2) / heads, kTile);
-  const Array padded = with_head_width(out, x, heads, width).reshaped({x.dim(0), 1, x.dim(1), -1});
+  Array padded = with_head_width(out, x, heads, width).reshaped({x.dim(0), 1, x.dim(1), -1});
   if (heads == 1) return padded;
   return out.call("experimental.nlp_create_qkv_heads",
                   {out.as(padded, Layout::kTiled, Element::kBfloat16)},
