@@ -31,7 +31,9 @@ def label(model, cloud, **options):
 
 
 def expect_agreement(actual, expected, record):
-    inside = expected.label_ids != 255
+    # A place counts once: a quarter of a real scan can be missing returns, all at the origin.
+    distinct = np.unique(expected.points[:, :3], axis=0, return_index=True)[1]
+    inside = distinct[expected.label_ids[distinct] != 255]
     assert (
         record("labels the same", (actual.label_ids == expected.label_ids)[inside].mean()) >= 0.97
     )
