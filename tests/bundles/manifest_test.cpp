@@ -115,7 +115,7 @@ TEST(Manifest, EachFaultIsRefusedWithItsKeyAndLine) {
       {"repo: ", "repo:\xC2\xA0", "line 2 has a no-break space"},
       {"schema", "```yaml\nschema", "line 1 is a Markdown fence"},
       {"org/toy", "org/caf\xE9", "m.yaml:2: this is not UTF-8"},
-      {"[toy/app.py]", "&loop [*loop]", "nests too deeply"},
+      {"[toy/app.py]", "&loop [*loop]", "nests over 16 deep"},
   };
   for (const auto& fault : faults) {
     EXPECT_THAT([&] { read_text(with(fault[0], fault[1])); }, Fails<InputError>(fault[2]));

@@ -42,9 +42,9 @@ TEST(OperatorProfile, GroupsByOperatorAndShapeAndAveragesOverRuns) {
   Trace trace = one_run;
   trace.insert(trace.end(), one_run.begin(), one_run.end());
   EXPECT_EQ(profile_operators(trace, 2), Json::parse(R"([
-      {"op": "Linear", "shape": "2x2", "calls": 2, "ms": 6, "percent": 60, "gflops": 2},
-      {"op": "Linear", "shape": "4x4", "calls": 1, "ms": 3, "percent": 30, "gflops": 10},
-      {"op": "Softmax", "shape": "8", "calls": 1, "ms": 1, "percent": 10, "gflops": null}])"));
+      {"op": "Linear", "shape": "2x2", "calls": 2, "ms": 6, "percent": 60, "flops": 12e6, "gflops": 2},
+      {"op": "Linear", "shape": "4x4", "calls": 1, "ms": 3, "percent": 30, "flops": 30e6, "gflops": 10},
+      {"op": "Softmax", "shape": "8", "calls": 1, "ms": 1, "percent": 10, "flops": 0, "gflops": null}])"));
 }
 
 class Perf : public testing::Test {
