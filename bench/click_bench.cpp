@@ -17,7 +17,7 @@ int main(int count, char** words) try {
     const Prompt prompt = {.points = {click}};
     const Stopwatch watch;
     const Json result = to_json(sam.segment(*embedding, {&prompt, 1}), MaskFormat::kRle);
-    std::cout << watch.elapsed_ms() << std::endl;
+    std::cout << watch.elapsed_ms() << '\n' << std::flush;
   }
   return 0;
 } catch (const std::exception& error) {

@@ -75,6 +75,7 @@ class TAPETUM_API Sam3 : public Sam {
   /// Takes up to 64 phrases, and throws InputError for a bad one. The last image stays encoded.
   Matches find(const Image& image, const std::vector<Phrase>& phrases,
                const FindOptions& options = {}) const;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the same, with find() added
   Sam3Image embed(const Image& image, const Cancellation& cancellation = {}) const;
 
  private:

@@ -12,9 +12,11 @@ class FunctionRef;
 template <class Result, class... Args>
 class FunctionRef<Result(Args...)> {
  public:
-  template <class Callable, class = std::enable_if_t<std::is_invocable_v<const Callable&, Args...>>>
-  FunctionRef(const Callable& callable)
-      : callable_(&callable), call_([](const void* target, Args... args) -> Result {
+  template <class Callable>
+  requires std::is_invocable_v<const Callable&, Args...> FunctionRef(const Callable& callable)
+      : callable_(static_cast<const void*>(&callable)),
+        // NOLINTNEXTLINE(performance-unnecessary-value-param): they are moved on
+        call_([](const void* target, Args... args) -> Result {
           return (*static_cast<const Callable*>(target))(std::forward<Args>(args)...);
         }) {}
 

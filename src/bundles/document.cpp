@@ -3,7 +3,6 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -11,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace tapetum::bundles {
@@ -32,20 +32,14 @@ std::string path_to(const std::string& parent, size_t index) {
   return fmt::format("{}[{}]", parent, index);
 }
 
-template <class Number>
-bool parses_whole(const std::string& text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
 /// Types what is not in quotes as tt-model's own reader would, so that both refuse alike.
 Json plain_scalar(const std::string& text) {
   const std::string word = to_lower(text);
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
-  if (int64_t whole = 0; parses_whole(text, whole)) return whole;
-  double real = 0;
-  return text.find('.') != std::string::npos && parses_whole(text, real) ? Json(real) : Json(text);
+  if (const auto whole = parse_exactly<int64_t>(text)) return *whole;
+  const auto real = parse_exactly<double>(text);
+  return real && text.find('.') != std::string::npos ? Json(*real) : Json(text);
 }
 
 class Converter {

@@ -13,9 +13,8 @@ template <class Number>
 std::errc parse(std::string_view text, Number& value) {
   text = trim(text);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  const char* end = text.data() + text.size();
-  const std::from_chars_result result = std::from_chars(text.data(), end, value);
-  return result.ptr == end ? result.ec : std::errc::invalid_argument;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return stop == text.data() + text.size() ? error : std::errc::invalid_argument;
 }
 
 }  // namespace

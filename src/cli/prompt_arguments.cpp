@@ -63,6 +63,7 @@ std::vector<Prompt> phrases_from_flags(const PromptArguments& arguments) {
         arguments.texts.size());
   }
   std::vector<Prompt> prompts;
+  prompts.reserve(arguments.texts.size());
   for (const std::string& text : arguments.texts) prompts.push_back({.phrase = Phrase{text}});
   for (const std::string& box : arguments.example_boxes) {
     if (prompts.empty()) prompts.push_back({.phrase = Phrase{}});

@@ -96,8 +96,8 @@ class Sweep {
         return other;
       }
     }
-    alike.push_back(inputs == old.node().inputs ? old : make_node(operation, std::move(inputs)));
-    return alike.back();
+    if (inputs == old.node().inputs) return alike.emplace_back(old);
+    return alike.emplace_back(make_node(operation, std::move(inputs)));
   }
 
   Value improve(const Value& value) {

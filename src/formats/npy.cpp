@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/number_text.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "graph/operator.h"
@@ -67,11 +67,9 @@ DType parse_type(std::string_view description) {
 Shape parse_shape(std::string_view text) {
   Shape shape;
   while (!(text = trim(text)).empty()) {
-    const std::string_view item = trim(text.substr(0, text.find(',')));
-    const char* end = item.data() + item.size();
-    const auto parsed = std::from_chars(item.data(), end, shape.emplace_back());
-    if (parsed.ec != std::errc() || parsed.ptr != end || shape.size() > kMostNumpyAxes)
-      refuse_header();
+    const auto size = parse_exactly<int64_t>(trim(text.substr(0, text.find(','))));
+    if (!size || shape.size() == kMostNumpyAxes) refuse_header();
+    shape.push_back(*size);
     text.remove_prefix(std::min(text.find(','), text.size() - 1) + 1);
   }
   return shape;

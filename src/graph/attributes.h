@@ -36,7 +36,7 @@ class Attributes {
   }
 
   template <class T>
-  T get(std::string_view name, std::type_identity_t<T> fallback) const {
+  T get(std::string_view name, const std::type_identity_t<T>& fallback) const {
     return has(name) ? get<T>(name) : fallback;
   }
 

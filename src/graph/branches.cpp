@@ -34,6 +34,7 @@ std::vector<TensorInfo> Branches::outputs() const {
                      if_false.outputs.size());
   }
   std::vector<TensorInfo> infos;
+  infos.reserve(if_true.outputs.size());
   for (size_t i = 0; i < if_true.outputs.size(); ++i) {
     infos.push_back(either(if_true.outputs[i].value.info(), if_false.outputs[i].value.info()));
   }

@@ -3,9 +3,9 @@
 #include <curl/curl.h>
 #include <fmt/core.h>
 
-#include <charconv>
 #include <memory>
 
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace tapetum {
@@ -51,12 +51,11 @@ std::string percent_encode(std::string_view text, std::string_view keep) {
 std::string percent_decode(std::string_view text) {
   std::string decoded;
   while (!text.empty()) {
-    unsigned char byte = 0;
-    const bool escaped =
-        text.size() >= 3 && text[0] == '%' &&
-        std::from_chars(text.data() + 1, text.data() + 3, byte, 16).ptr == text.data() + 3;
-    decoded += escaped ? static_cast<char>(byte) : text[0];
-    text.remove_prefix(escaped ? 3 : 1);
+    const bool may_escape = text.size() >= 3 && text[0] == '%';
+    const auto byte =
+        may_escape ? parse_exactly<unsigned char>(text.substr(1, 2), 16) : std::nullopt;
+    decoded += byte ? static_cast<char>(*byte) : text[0];
+    text.remove_prefix(byte ? 3 : 1);
   }
   return decoded;
 }

@@ -1,9 +1,9 @@
 #include "server/inference_protocol.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/limits.h"
+#include "base/number_text.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "models/common/request_fields.h"
@@ -108,15 +108,13 @@ void for_each_named(Json& list, std::string_view kind, const Json& schema,
 size_t json_length(const Request& request) {
   const std::string_view header = request.header("inference-header-content-length");
   if (header.empty()) return request.body.size();
-  size_t length = 0;
-  const char* end = header.data() + header.size();
-  const auto [stop, error] = std::from_chars(header.data(), end, length);
-  if (stop != end || error != std::errc() || length > request.body.size()) {
+  const auto length = parse_exactly<size_t>(header);
+  if (!length || *length > request.body.size()) {
     fail<InputError>(
         "Inference-Header-Content-Length must count some of the body's {} bytes, not {}",
         request.body.size(), quote(header));
   }
-  return length;
+  return *length;
 }
 
 Order read_order(Json& request, const std::vector<ArraySpec>& specs) {

@@ -150,6 +150,7 @@ std::optional<int64_t> InputSource::count() const {
 
 std::vector<Tensor> InputSource::sample(int64_t index, int seed) const {
   std::vector<Tensor> inputs;
+  inputs.reserve(arrays_.size());
   for (const Tensor& array : arrays_)
     inputs.push_back(by_rows_ ? array.rows(index, index + 1) : array);
   for (size_t i = 0; i < shapes_.size(); ++i) {

@@ -23,7 +23,7 @@ TEST(LibraryBevFormer, GivesTheEnginesBoxes) {
     EXPECT_EQ(found.fresh(), index == 0);
     ASSERT_EQ(found.detections().size(), 7) << "the manifest's max_num";
     for (size_t i = 0; i < 7; ++i) {
-      EXPECT_EQ(found.detections()[i].label, expected["detections"][i]["label"]);
+      EXPECT_EQ(expected["detections"][i]["label"], found.detections()[i].label);
       EXPECT_NEAR(found.detections()[i].center[1], expected["detections"][i]["center"][1], 1e-4);
     }
     EXPECT_EQ(found.plot("bev").width(), 1000);

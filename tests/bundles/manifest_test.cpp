@@ -99,7 +99,7 @@ TEST(Manifest, EachFaultIsRefusedWithItsKeyAndLine) {
       {"20100", "70000", "m.yaml:17: serve.port must be a whole number from 1 to 65535"},
       {"port:", "prot:", "m.yaml:17: serve.prot is not a known key"},
       {"A: one", "A: 1", "m.yaml:19: serve.env.A must be text"},
-      {"A: one", "A: \"x\\nRUN y\"", "m.yaml:19: serve.env.A must be a single line"},
+      {"A: one", R"(A: "x\nRUN y")", "m.yaml:19: serve.env.A must be a single line"},
       {"A: one", "A=B: one", "m.yaml:19: serve.env.A=B must name a variable"},
       {"name: wide", "name: small", "m.yaml:23: serve_profiles[1].name is already in use"},
       {"(2, 2)", "(2, x)", "m.yaml:25: serve_profiles[1].mesh_device must be"},

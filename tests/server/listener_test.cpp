@@ -221,6 +221,7 @@ TEST_F(Http, DrainsRunningQueuedAndHalfSentRequests) {
   toy_.open = true;
   EXPECT_THAT(half.say("}").reply(), Status(200, "Connection: close"));
   for (Client& one : whole) EXPECT_THAT(one.reply(), Status(200));
+  drained.get();
 }
 
 TEST_F(Http, SaysWhyItCannotListen) {

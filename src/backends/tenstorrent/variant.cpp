@@ -90,6 +90,7 @@ Variant::CardPart Variant::load_card_part(const Partition& partition, int stage,
   CardPart part{partition.plan(stage)};
   if (part.plan.outputs.empty()) return part;
   std::vector<Card::Handle> constants;
+  constants.reserve(part.plan.constants.size());
   for (const auto& [slot, constant] : part.plan.constants) {
     constants.push_back(card_->share(constant, part.plan.slots[slot]));
   }
@@ -172,6 +173,7 @@ void Variant::rehearse() const {
   for (const auto& [plan, loaded, flops] : card_parts_) {
     if (!loaded) continue;
     std::vector<Card::Datum> zeros;
+    zeros.reserve(plan.inputs.size());
     for (const auto& [slot, feed] : plan.inputs) {
       zeros.push_back({fill_slot(Tensor::zeros(DType::kFloat32, {0}), plan.slots[slot])});
     }

@@ -1,9 +1,9 @@
 #include "formats/onnx/model.h"
 
-#include <charconv>
 #include <unordered_set>
 
 #include "base/files.h"
+#include "base/number_text.h"
 #include "base/text.h"
 #include "formats/impostors.h"
 #include "formats/onnx/fields.h"
@@ -31,12 +31,8 @@ void parse_opset(std::string_view bytes, Opsets& opsets) {
 }
 
 uint64_t parse_byte_count(std::string_view text, std::string_view tensor) {
-  uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    fail<ModelError>("the tensor {} gives {} as an offset or length", quote(tensor), quote(text));
-  }
-  return count;
+  if (const auto count = parse_exactly<uint64_t>(text)) return *count;
+  fail<ModelError>("the tensor {} gives {} as an offset or length", quote(tensor), quote(text));
 }
 
 std::string checked_location(std::string_view location, std::string_view tensor) {

@@ -86,7 +86,8 @@ const Object* tensor_call(const Object* object) {
   return calls(kRebuildTensor) ? object : nullptr;
 }
 
-const Object& state_dict_in(const Object& root) {
+const Object& state_dict_in(const Pickle& pickle) {
+  const Object& root = pickle.root();
   if (root.kind != Object::Kind::kDict) throw ModelError("it holds no state dict");
   for (const std::string_view wrapper : {"model", "state_dict", "model_state_dict"}) {
     for (size_t i = 0; i < root.items.size(); i += 2) {
@@ -141,7 +142,7 @@ class Archive final : public TensorFile {
     }
     entries_ = read_zip_directory(text_of(*mapping_));
     find_root();
-    read_views(state_dict_in(Pickle(entry("data.pkl"), &is_known_global).root()));
+    read_views(state_dict_in(Pickle(entry("data.pkl"), &is_known_global)));
     mapping_->release_pages(mapping_->bytes());
   }
 
@@ -152,6 +153,7 @@ class Archive final : public TensorFile {
 
   std::vector<StoredTensor> contents() const override {
     std::vector<StoredTensor> tensors;
+    tensors.reserve(views_.size());
     for (const auto& [name, view] : views_) {
       tensors.push_back({name, view.type_name(), view.shape, view.byte_size()});
     }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace tapetum::cloud_text {
@@ -69,9 +70,8 @@ std::vector<std::string_view> take_line(std::string_view& text) {
 }
 
 int64_t count_in(std::string_view word, std::string_view what, int64_t most) {
-  int64_t count = -1;
-  const auto parsed = std::from_chars(word.data(), word.data() + word.size(), count);
-  if (parsed.ptr != word.data() + word.size() || count < 0 || count > most) {
+  const int64_t count = parse_exactly<int64_t>(word).value_or(-1);
+  if (count < 0 || count > most) {
     fail<InputError>("{} must be a whole number from 0 to {}, not {}", what, most, quote(word));
   }
   return count;

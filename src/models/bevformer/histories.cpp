@@ -1,12 +1,12 @@
 #include "models/bevformer/histories.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace tapetum::bevformer {
@@ -16,12 +16,12 @@ template <class Number>
 void read_variable(const char* name, Number& number) {
   const auto value = environment(name);
   if (!value) return;
-  const std::string_view text = trim(*value);
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) {
+  const auto given = parse_exactly<Number>(trim(*value));
+  if (!given) {
     fail<InputError>("{} must be a {}number, not {}", name,
                      std::is_integral_v<Number> ? "whole " : "", quote(*value));
   }
+  number = *given;
 }
 
 }  // namespace

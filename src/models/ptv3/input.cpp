@@ -36,7 +36,7 @@ std::string format_named(std::string_view name) {
 
 Tensor array_in(std::string_view bytes) {
   return npy::decode(bytes.size(), [&](std::span<std::byte> next) {
-    std::copy_n(bytes.data(), next.size(), reinterpret_cast<char*>(next.data()));
+    bytes.copy(reinterpret_cast<char*>(next.data()), next.size());
     bytes.remove_prefix(next.size());
   });
 }

@@ -199,6 +199,7 @@ std::vector<Component> PTv3::components() const {
         made_up_tensor(name, {frame.voxels.stage_counts[stage], package_->channels[stage]});
   }
   std::vector<Component> components;
+  components.reserve(sessions_.size());
   for (const Session& session : sessions_) {
     components.push_back({std::string(ptv3::kRoles[components.size()]), session,
                           ptv3::inputs_for(session, frame.tables)});

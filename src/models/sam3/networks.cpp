@@ -194,7 +194,7 @@ class Sam3Networks final : public SamNetworks {
 
   /// A card compiles for each shape, so it pads the chosen queries to one of a few numbers.
   SessionOptions mask_options(const ModelSource& source) const {
-    const SessionOptions options = head_options(source);
+    SessionOptions options = head_options(source);
     if (resolve_placement(options).device != tenstorrent::kDevice) return options;
     std::vector<tenstorrent::Bucket> buckets;
     for (int64_t count = 8; count < 4 * config_.queries; count *= 4) {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/number_text.h"
 #include "base/text.h"
 #include "toolchain/annotate/json_pieces.h"
 #include "toolchain/annotate/photo_set.h"
@@ -26,12 +26,8 @@ std::string file_name_of(const Json& image) {
 int stated_side(const Json& image, const char* key) {
   if (coco::field(image, key).is_null()) return 0;
   const std::string text = coco::id_text(coco::field(image, key));
-  int side = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), side);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    fail<InputError>("its {} must be a whole number, not {}", key, quote(text));
-  }
-  return side;
+  if (const auto side = parse_exactly<int>(text)) return *side;
+  fail<InputError>("its {} must be a whole number, not {}", key, quote(text));
 }
 
 /// The records wait on the disk, as a large set's would take gigabytes of memory.

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <charconv>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/number_text.h"
 #include "base/text.h"
 #include "hub/etag.h"
 
@@ -21,9 +21,7 @@ constexpr size_t kKeyDigits = 16;
 constexpr size_t kEntryPrefix = 2 * (kKeyDigits + 1);
 
 Journal::Key leading_key(std::string_view text) {
-  Journal::Key key = 0;
-  std::from_chars(text.data(), text.data() + kKeyDigits, key, 16);
-  return key;
+  return parse_exactly<Journal::Key>(text.substr(0, kKeyDigits), 16).value_or(0);
 }
 
 std::string entry_prefix(Journal::Key key, std::string_view value) {

@@ -1,7 +1,6 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <set>
@@ -9,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/number_text.h"
 #include "base/text.h"
 #include "toolchain/annotate/photo_set.h"
 
@@ -84,9 +84,7 @@ std::vector<double> numbers_in(const std::string& line) {
   std::istringstream stream(line);
   std::vector<double> numbers;
   for (std::string word; stream >> word;) {
-    double& number = numbers.emplace_back();
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-    if (error != std::errc() || end != word.data() + word.size() || !std::isfinite(number)) {
+    if (!std::isfinite(numbers.emplace_back(parse_exactly<double>(word).value_or(NAN)))) {
       fail<InputError>("{} is not a number; a line is like '0 0.5 0.5 0.2 0.1'", quote(word));
     }
   }

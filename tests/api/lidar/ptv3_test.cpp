@@ -60,7 +60,7 @@ TEST_F(LibraryPtv3, GivesTheEnginesLabelsAndBoxes) {
   EXPECT_EQ(body["detections"], to_json(expected)["detections"]);
   const auto boxes = out.detections().value_or(std::vector<LidarDetection>());
   ASSERT_FALSE(boxes.empty());
-  EXPECT_EQ(boxes[0].label, body["detections"][0]["label"]);
+  EXPECT_EQ(body["detections"][0]["label"], boxes[0].label);
   EXPECT_NEAR(boxes[0].center[1], body["detections"][0]["center"][1], 1e-5);
   EXPECT_EQ(out.class_counts().size(), body["class_counts"].size());
   EXPECT_EQ(out.render_bev(20, 300).width(), 300);

@@ -90,7 +90,7 @@ TEST_F(Annotate, TakesMoreClassesThanARequestAndWarnsOfLongPhrases) {
   EXPECT_THAT(outcome.err, HasSubstr("class 'long': the text has 8 tokens"));
   EXPECT_EQ(json("out.json")["annotations"].back()["category_id"], 80);
 
-  classes.push_back("--dedupe-iou=0.99");
+  classes.emplace_back("--dedupe-iou=0.99");
   report(annotate("one.json", classes));
   EXPECT_EQ(json("one.json")["annotations"].back()["category_id"], 2);
 }
@@ -140,7 +140,7 @@ TEST_F(Annotate, NoticesOtherSettingsAndVersions) {
 TEST_F(Annotate, ResumesWithAnotherBatchOfPoints) {
   Arguments flags = {"--everything", "--points-per-side=1"};
   report(annotate("out.json", flags));
-  flags.push_back("--points-per-batch=1");
+  flags.emplace_back("--points-per-batch=1");
   EXPECT_EQ(report(annotate("out.json", flags))["resumed"], 2);
 }
 
@@ -179,7 +179,7 @@ TEST_F(Annotate, AContactSheetReplacesOnlyItselfAmongThePhotos) {
                       2, "is among the photos"));
   Arguments flags = {"--contact-sheet", path("photos/sheet.png"), "--overwrite"};
   report(by_text("out.json", flags));
-  flags.push_back("--tile=64");
+  flags.emplace_back("--tile=64");
   EXPECT_EQ(report(by_text("out.json", flags))["images"], 2);
 }
 

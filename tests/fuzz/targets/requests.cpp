@@ -90,8 +90,8 @@ Strings seeds() {
           fmt::format(
               "POST /v2/models/m/infer\ninference-header-content-length:{}\n\n{}{}AAAAAAAABBBBBBBB",
               binary_head.size(), binary_head, std::string("\2\0\0\0hi", 6)),
-          "POST /label-studio/predict\n\n"
-          R"({"tasks":[{"data":{"i":"data:;base64,aGk="}}],
+          std::string("POST /label-studio/predict\n\n") +
+              R"({"tasks":[{"data":{"i":"data:;base64,aGk="}}],
 "label_config":"<!-- --><Image name='a' value='$i'/><BrushLabels name='b' toName='a'/>",
 "params":{"context":{"result":[{"type":"keypointlabels","original_width":9,"original_height":9,
 "is_positive":true,"value":{"x":1,"y":2,"width":3,"height":4,"keypointlabels":["c"]}}]}}})"};

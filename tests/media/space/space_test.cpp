@@ -30,7 +30,8 @@ TEST(Pose, ThreeSpellingsAgree) {
 }
 
 TEST(Pose, InvertsAndGivesBackItsQuaternion) {
-  for (double angle = -3.1; angle < 3.2; angle += 0.31) {
+  for (int step = -10; step <= 10; ++step) {
+    const double angle = 0.31 * step;
     const Pose pose = Pose::from_angles({4, -5, 6}, 2 * angle, angle / 3, angle);
     const Vector3 point = {1, 2, 3};
     EXPECT_THAT((pose.inverse() * pose)(point), Pointwise(DoubleNear(1e-12), point));

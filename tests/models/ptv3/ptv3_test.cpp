@@ -51,6 +51,7 @@ TEST(Voxels, FollowTheZOrderAndKeepTheirFirstPoint) {
 
 TEST(Voxels, AreClippedToTheSmallestCodes) {
   std::vector<CloudPoint> points;
+  points.reserve(512 * 512);
   for (int i = 0; i < 512 * 512; ++i)
     points.push_back({0.06F + 0.12F * (i % 512), 0.06F + 0.12F * (i >> 9), 0});
   const Voxels voxels = voxelise(points, {});
@@ -227,9 +228,11 @@ TEST(LidarLimits, AFrameThatOverflowsIsRefusedBeforeAnyNetwork) {
       package, {}, {.session = {.keep = Keep::kOnlyGraph}, .variant = "seg"},
       [&](Role role) { return std::pair(made_up_network(role, package), std::string()); });
   PointCloud cloud = cloud_of({});
-  for (int i = 0; i < 30000; ++i)
-    cloud.points.push_back(
-        {2.0F * (i % 100) - 100, 2.0F * (i / 100 % 100) - 100, 2.0F * (i / 10000) - 2});
+  for (const float z : {-2.0F, 0.0F, 2.0F}) {
+    for (int y = -100; y < 100; y += 2) {
+      for (int x = -100; x < 100; x += 2) cloud.points.push_back({1.0F * x, 1.0F * y, z});
+    }
+  }
   EXPECT_THAT([&] { model.predict(cloud); }, Fails<InputError>("stage 4 has 30000 voxels"));
 }
 

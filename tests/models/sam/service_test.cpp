@@ -33,11 +33,12 @@ class SamService : public testing::Test {
 
   static const Call& finished(const Call& call) {
     for (const Stage& stage : call.stages) stage.run(nullptr);
-    return call;
+    return call;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the statement
   }
 
   static std::vector<Pace> paces(const Call& call) {
     std::vector<Pace> found;
+    found.reserve(call.stages.size());
     for (const Stage& stage : call.stages) found.push_back(stage.pace);
     return found;
   }

@@ -20,6 +20,7 @@ Prompt words(const std::string& text) { return {.phrase = Phrase{text}}; }
 
 std::vector<float> scores_of(const PromptResult& result) {
   std::vector<float> scores;
+  scores.reserve(result.instances.size());
   for (const Instance& instance : result.instances) scores.push_back(instance.score);
   return scores;
 }

@@ -69,7 +69,7 @@ inline Value spelled_attention(Growth& g, const Value& any) {
   if (g.misses()) scores = g.pick<Motif>({activation, scaled, residual})(g, scores);
   Value weights = g.inner(op::softmax(scores, g.misses() ? -2 : -1));
   if (g.one_in(6)) weights = op::where(make_node("IsNaN", {weights}), op::scalar(0), weights);
-  const Value mixed = g.inner(op::matmul(weights, sides[2]));
+  Value mixed = g.inner(op::matmul(weights, sides[2]));
   if (g.one_in(5)) return mixed;
   Dims dims = any.rank() == 3 ? x.shape() : image.shape();
   dims.back() = heads * mixed.dim(3);

@@ -108,7 +108,7 @@ inline Value index_elements(Growth& g, const Value& x) {
   full[axis] = once[axis] = g.between(1, 6);
   if (g.misses()) full[g.between(0, x.rank() - 1)] = 1;
   const Value indices = op::expand(indices_into(g, x, axis, once), Growth::sizes(full, x));
-  const Value picked = make_node("GatherElements", {x, indices}, {{"axis", axis}});
+  Value picked = make_node("GatherElements", {x, indices}, {{"axis", axis}});
   if (g.one_in(2)) return picked;
   return make_node("ScatterElements", {x, indices, op::sigmoid(picked)},
                    {{"axis", axis}, {"reduction", g.pick({"none", "add", "mul", "max", "min"})}});

@@ -32,7 +32,7 @@ class ReferenceKernel final : public Kernel {
  private:
   struct Described {
     Slot slot;
-    DType dtype;
+    DType dtype = DType::kFloat32;
     Shape shape;
   };
 

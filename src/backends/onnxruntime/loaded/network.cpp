@@ -118,7 +118,7 @@ std::vector<Owned<OrtValue>> bound_outputs(const OrtIoBinding* binding) {
   OrtValue** values = nullptr;
   const auto count = ask<size_t>(api().GetBoundOutputValues, binding, allocator, &values);
   std::vector<Owned<OrtValue>> owned(values, values + count);
-  check(api().AllocatorFree(allocator, values));
+  check(api().AllocatorFree(allocator, static_cast<void*>(values)));
   return owned;
 }
 

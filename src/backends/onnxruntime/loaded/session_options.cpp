@@ -1,8 +1,7 @@
 #include "backends/onnxruntime/loaded/session_options.h"
 
-#include <charconv>
-
 #include "backends/onnxruntime/providers.h"
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace tapetum::ort {
@@ -44,13 +43,8 @@ void add_built_in(OrtSessionOptions* options, const Setup& setup) {
 size_t device_index(const Settings& settings) {
   const auto given = settings.find("device_id");
   if (given == settings.end()) return 0;
-  const std::string& text = given->second;
-  size_t index = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    fail<Error>("device_id must be 0 or more, not {}", quote(text));
-  }
-  return index;
+  if (const auto index = parse_exactly<size_t>(given->second)) return *index;
+  fail<Error>("device_id must be 0 or more, not {}", quote(given->second));
 }
 
 void add_plugin(OrtSessionOptions* options, const Setup& setup,

@@ -99,6 +99,7 @@ Array elementwise(Emitter& out, const std::string& function, const std::vector<A
     shapes.assign(shapes.size(), as_rows(result));
   }
   std::vector<Argument> arguments;
+  arguments.reserve(views.size());
   for (size_t i = 0; i < views.size(); ++i) {
     arguments.push_back(out.tiled(views[i].reshaped(shapes[i])));
   }

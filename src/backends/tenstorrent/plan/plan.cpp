@@ -33,9 +33,13 @@ std::string to_json(const Plan& plan) {
                        name_of(element), name_of(layout));
   };
   std::vector<std::string> inputs;
+  inputs.reserve(plan.inputs.size());
   std::vector<std::string> constants;
+  constants.reserve(plan.constants.size());
   std::vector<std::string> calls;
+  calls.reserve(plan.calls.size());
   std::vector<std::string> outputs;
+  outputs.reserve(plan.outputs.size());
   for (const auto& [slot, feed] : plan.inputs) inputs.push_back("{" + describe_slot(slot) + "}");
   for (const auto& [slot, constant] : plan.constants) {
     constants.push_back("{" + describe_slot(slot) + "}");

@@ -46,6 +46,7 @@ Value upscale(const Value& cells, const ImageFeatures& image, const Weights& wei
 Value classifiers(const Value& tokens, int64_t first, const Weights& weights,
                   const Config& config) {
   std::vector<Value> rows;
+  rows.reserve(mask_count(config));
   for (int64_t i = 0; i < mask_count(config); ++i) {
     rows.push_back(feed_forward(op::slice(tokens, 1, first + i, first + i + 1), weights[i],
                                 config.width, config.width / 8, kHypernetworkLayers));

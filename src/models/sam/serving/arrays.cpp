@@ -66,6 +66,7 @@ Tensor stack_instances(const Segmentation& segmentation, DType dtype, const Shap
 template <class Get>
 Tensor per_prompt(const Segmentation& segmentation, const Get& get) {
   std::vector<decltype(get(PromptResult{}))> values;
+  values.reserve(segmentation.results.size());
   for (const PromptResult& result : segmentation.results) values.push_back(get(result));
   return Tensor::vector(values);
 }

@@ -94,7 +94,7 @@ bool is_in(char32_t code, std::initializer_list<utf8proc_category_t> categories)
 
 /// Whether a capital sigma here ends a word, by Unicode's Final_Sigma condition.
 bool ends_word(std::u32string_view text, size_t place) {
-  const auto has_cased_first = [](auto next, auto end) {
+  const auto has_cased_first = [](auto next, const auto& end) {
     next = std::find_if_not(next, end, [](char32_t code) {
       return is_in(code, {UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME, UTF8PROC_CATEGORY_CF,
                           UTF8PROC_CATEGORY_LM, UTF8PROC_CATEGORY_SK}) ||

@@ -23,6 +23,7 @@ std::vector<Tensor> run_on_cpu(const Graph& graph, std::span<const Tensor> input
 std::vector<Tensor> run_hoisted(const Graph& graph, std::vector<Tensor> inputs) {
   const Hoisted parts = hoist(graph, std::max<size_t>(inputs.size() - 1, 1));
   std::vector<Tensor> steady;
+  steady.reserve(parts.steady_inputs.size());
   for (const size_t i : parts.steady_inputs) steady.push_back(inputs[i]);
   for (Tensor& kept : run_on_cpu(parts.once, steady, cpu::default_isa()))
     inputs.push_back(std::move(kept));
