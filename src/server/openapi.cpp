@@ -23,7 +23,7 @@ Json multipart_content(Json schema) {
       property.erase("contentEncoding");
       property["type"] = "string";
       property["format"] = "binary";
-    } else if (allows_type(property, "array") || allows_type(property, "object")) {
+    } else if (!allows_type(property, "string")) {
       encoding[member.key()]["contentType"] = "application/json";
     }
   }

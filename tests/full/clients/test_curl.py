@@ -58,7 +58,7 @@ def test_a_point_only_model_says_so(server, cat_base64):
         ({"image": None, "image_id": "0" * 32}, 404, "image_id"),
         ({"promts": []}, 400, "unknown field 'promts'"),
         ({"prompts": []}, 400, "prompts: there are no prompts"),
-        ({"prompts": ["car"]}, 400, "prompts: prompt 1: text"),
+        ({"prompts": ["car"]}, 400, "prompts: text prompts need SAM3"),
         ({"prompts": [{"points": [[451, 0]]}]}, 400, "prompts: point 451,0 is outside"),
         ({"prompts": CLICK * 1025}, 400, "prompts: 1025"),
         ({"threshold": 1.5}, 400, "threshold must be a number from 0 up to 1"),
