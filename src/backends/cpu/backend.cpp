@@ -24,7 +24,7 @@ class CpuBackend final : public Backend {
   Precision fastest_precision(const Route& /*route*/, Precision narrowest) const override {
     const Isa isa = default_isa();
     if (narrowest == Precision::kInt8 && gains_by_int8(isa)) return Precision::kInt8;
-    return can_multiply(isa, Format::kBf16) ? Precision::kBf16 : Precision::kFp32;
+    return gains_by_bf16(isa) ? Precision::kBf16 : Precision::kFp32;
   }
 
   Graph prepare(Graph graph) const override { return optimise(std::move(graph)); }

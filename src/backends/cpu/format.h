@@ -17,6 +17,8 @@ std::string_view name_of(Format format);
 bool can_multiply(Isa isa, Format format);
 /// Whether one instruction multiplies bytes and adds them to 32-bit sums.
 bool has_int8_dot(Isa isa);
+/// Whether bf16 is faster than fp32.
+bool gains_by_bf16(Isa isa);
 /// Whether int8 is the fastest format.
 bool gains_by_int8(Isa isa);
 

@@ -5,8 +5,11 @@
 
 namespace tapetum::cpu {
 
-/// The instruction sets that kernels are built for.
-enum class Isa { kPortable, kAvx2, kAvx512, kNeon };
+/// The instruction sets that kernels are built for. AMX is AVX-512 with Intel's matrix unit, which
+/// takes over the products in bf16 and int8.
+enum class Isa { kPortable, kAvx2, kAvx512, kAmx, kNeon };
+
+constexpr bool has_avx512(Isa isa) { return isa == Isa::kAvx512 || isa == Isa::kAmx; }
 
 std::string_view name_of(Isa isa);
 

@@ -72,7 +72,8 @@ TEST_F(SparseConvolution, RoundsOnlyItsInputsInBf16) {
     GTEST_SKIP() << "this processor has no bf16";
   }
   precision = Precision::kBf16;
-  EXPECT_EQ(check({convolved(41, 35, 70)}, 1e-2), Names{"SparseConv bf16"});
+  for (const Shape& size : {Shape{41, 35, 70}, {1, 32, 32}, {150, 64, 49}, {60, 291, 33}})
+    EXPECT_EQ(check({convolved(size[0], size[1], size[2])}, 1e-2), Names{"SparseConv bf16"});
 }
 
 TEST_F(SparseConvolution, RefusesARowThatIsNotThere) {

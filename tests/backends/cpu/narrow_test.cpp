@@ -12,6 +12,8 @@ namespace {
 // each side by 0.16% and int8 by about 0.7%; these allow six deviations of the resulting error.
 constexpr double kBf16Tolerance = 5e-3;
 constexpr double kInt8Tolerance = 2.2e-2;
+// Values and weights are each rounded by up to 0.4%, and with one key nothing averages out.
+constexpr double kAttentionTolerance = 8e-3;
 
 class Bf16 : public CpuTest {
   void SetUp() override {
@@ -27,7 +29,7 @@ class Int8 : public CpuTest {
 
 TEST_F(Bf16, LinearAtOddSizes) {
   for (const int64_t depth : {32, 33, 47, 147, 1601}) {
-    for (const auto& [rows, columns] : {std::pair{1, 32}, {13, 49}, {200, 101}}) {
+    for (const auto& [rows, columns] : {std::pair{1, 32}, {13, 49}, {49, 64}, {200, 101}}) {
       const Value y =
           op::add(op::gelu(linear(random({rows, depth}), columns)), random({rows, columns}));
       EXPECT_EQ(check({y}, kBf16Tolerance), (Names{"To bf16", "Linear+Gelu+Add bf16"}));
@@ -42,8 +44,6 @@ TEST_F(Bf16, ProductsOfTheSameRowsConvertThemOnce) {
 }
 
 TEST_F(Bf16, Attention) {
-  // Values and weights are each rounded by up to 0.4%, and with one key nothing averages out.
-  constexpr double kAttentionTolerance = 8e-3;
   for (const int64_t width : {1, 14, 33, 96}) {
     for (const auto& [queries, keys] : {std::pair{1, 1}, {7, 301}, {50, 129}, {100, 8}}) {
       check({op::attention(random({2, queries, 2 * width}), random({2, keys, 2 * width}),
@@ -59,9 +59,25 @@ TEST_F(Bf16, Attention) {
         kAttentionTolerance);
 }
 
+TEST_F(Bf16, AttentionWithSharedKeysAndValuesOfAnotherWidth) {
+  check({op::attention(random({1, 500, 128}), random({1, 260, 128}), random({1, 260, 100}),
+                       {.heads = 2})},
+        kAttentionTolerance);
+}
+
+TEST_F(Bf16, AttentionWithASeparableMask) {
+  Tensor by_row = random_tensor({2, 3, 21, 19, 1}, 3);
+  by_row.mutable_data<float>()[5] = -std::numeric_limits<float>::infinity();
+  const Value sum = op::add(random({2, 3, 21, 1, 9}, 3), input(by_row));
+  EXPECT_EQ(check({op::attention(random({2, 21, 12}), random({2, 171, 12}), random({2, 171, 12}),
+                                 {.heads = 3, .mask = op::reshape(sum, {0, 0, 0, -1})})},
+                  kAttentionTolerance),
+            Names{"Attention bf16"});
+}
+
 TEST_F(Int8, LinearAtOddSizes) {
   for (const int64_t depth : {96, 97, 168, 3073}) {
-    for (const auto& [rows, columns] : {std::pair{1, 96}, {13, 97}, {140, 130}}) {
+    for (const auto& [rows, columns] : {std::pair{1, 96}, {13, 97}, {50, 113}, {140, 130}}) {
       const Value y =
           op::add(op::gelu(linear(random({rows, depth}), columns)), random({rows, columns}));
       EXPECT_EQ(check({y}, kInt8Tolerance), (Names{"To int8", "Linear+Gelu+Add int8"}));

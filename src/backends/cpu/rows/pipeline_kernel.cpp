@@ -72,6 +72,7 @@ class PipelineKernel final : public Kernel {
       if (stage.rows_per_result == 1) note(outputs[i]);
       pipeline.row_multiple =
           std::lcm(pipeline.row_multiple, std::lcm(stage.tile_rows, stage.rows_per_result));
+      pipeline.wanted_rows = std::max(pipeline.wanted_rows, stage.block_rows);
       launches.push_back(stage.plan(at));
       for (const Slot slot : launches.back().streamed)
         note({slot, outputs[i].width, outputs[i].width});

@@ -8,8 +8,6 @@
 namespace tapetum::cpu {
 namespace {
 
-/// This many rows repay the fetching of each weight.
-constexpr int64_t kProductRows = 64;
 /// Narrow rows come in larger blocks, to repay each call.
 constexpr int64_t kBlockFloats = 16 << 10;
 /// Enough tasks for a large machine, and for threads to finish together.
@@ -23,8 +21,7 @@ PipelinePlan::PipelinePlan(std::vector<StageLaunch> stages, PipelineShape shape,
   for (const StageLaunch& stage : stages_) flops_ += stage.entry.flops;
   const bool has_products = flops_ > 0;
 
-  int64_t count = ceil_div(shape_.rows,
-                           std::max(has_products ? kProductRows : 1, kBlockFloats / shape_.widest));
+  int64_t count = ceil_div(shape_.rows, std::max(shape_.wanted_rows, kBlockFloats / shape_.widest));
   stage_by_stage_ = has_products && threads > 1 &&
                     count < std::max(threads_, std::min(kTasks, kTasksPerThread * threads_));
   if (has_products && !stage_by_stage_) count = round_up(count, threads);

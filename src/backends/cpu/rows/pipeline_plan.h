@@ -10,6 +10,8 @@ struct PipelineShape {
   int64_t rows;
   /// Blocks have a multiple of this many rows.
   int64_t row_multiple = 1;
+  /// The most rows that a stage wants in a block.
+  int64_t wanted_rows = 1;
   /// The floats in the longest row, and in a row of all the scratch registers together.
   int64_t widest = 1;
   int64_t scratch_width = 0;

@@ -31,6 +31,7 @@ class ProductStage final : public Stage {
       if (activation_ == Unary::kGelu) activation_ = Unary::kRoughGelu;
     }
     tile_rows = product_routines(isa_, format_).tile_rows;
+    block_rows = product_routines(isa_, format_).block_rows;
   }
 
   void pack(WeightStore& store, const Workers& workers) override {

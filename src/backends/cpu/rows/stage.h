@@ -82,6 +82,8 @@ class Stage {
   int64_t rows_per_result = 1;
   /// It is fastest on a multiple of this many rows.
   int64_t tile_rows = 1;
+  /// It wants at least about this many rows at a time.
+  int64_t block_rows = 1;
 };
 
 }  // namespace tapetum::cpu

@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/attention.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/simd/amx_attention-inl.h"
 #include "backends/cpu/simd/math-inl.h"
 #include "backends/cpu/simd/tile-inl.h"
 
@@ -50,10 +51,9 @@ HWY_INLINE Vec load_words(const float* from, int64_t count, Vec scale) {
 /// channels][level][channel], so that both stream in the order they are read. A level is one key,
 /// or in bf16 a pair of them.
 template <Format kFormat>
-struct Block {
+struct Block : KeyRange {
   Block(const AttentionShape& shape, int64_t first_key)
-      : first(first_key),
-        count(std::min(block_keys(shape), shape.keys - first)),
+      : KeyRange{first_key, std::min(block_keys(shape), shape.keys - first_key)},
         levels(ceil_div(count, kPerWord<kFormat>)),
         keys(first * words_per_key(shape)),
         values(keys + round_up(count, kTileRows) * key_words(shape)) {}
@@ -66,8 +66,6 @@ struct Block {
     return key_words(shape) + round_up(shape.value_width, kTileRows) / kPerWord<kFormat>;
   }
 
-  int64_t first;
-  int64_t count;
   int64_t levels;
   int64_t keys;
   int64_t values;
@@ -173,14 +171,7 @@ class Panel {
   }
 
   void attend(const float* packed) {
-    transpose_queries();
-    if (shape_.terms_given) {
-      take_terms(&Query::row_table, shape_.key_rows, row_bias_);
-      take_terms(&Query::column_table, shape_.key_columns, column_bias_);
-    } else if (shape_.key_rows > 0) {
-      project_positions(&Query::row_table, shape_.key_rows, row_bias_);
-      project_positions(&Query::column_table, shape_.key_columns, column_bias_);
-    }
+    prepare_queries();
     const int64_t step = block_keys(shape_);
     for (int64_t first = 0; first < shape_.keys; first += step) {
       const KeyBlock block(shape_, first);
@@ -196,8 +187,41 @@ class Panel {
     write_results();
   }
 
+#if HWY_TARGET == HWY_AVX3
+  void attend_on_amx(const float* packed) {
+    prepare_queries();
+    AmxBlock::Unit unit;
+    const int64_t step = AmxBlock::block_keys(shape_);
+    for (int64_t first = 0; first < shape_.keys; first += step) {
+      const AmxBlock block(shape_, first);
+      block.score(unit, packed, {transposed_, kWidth}, {scores_, kWidth});
+      if (shape_.key_rows > 0) {
+        finish_scores<true>(block);
+      } else {
+        finish_scores<false>(block);
+      }
+      if (queries_[0].mask != nullptr) add_mask(block);
+      exponentiate(block);
+      if (first > 0) decay_results();
+      block.mix(unit, packed, {scores_, kWidth}, {results_, kWidth});
+    }
+    write_results();
+  }
+#endif
+
  private:
   static constexpr int kWidth = kVectors * kLanes;
+
+  HWY_INLINE void prepare_queries() {
+    transpose_queries();
+    if (shape_.terms_given) {
+      take_terms(&Query::row_table, shape_.key_rows, row_bias_);
+      take_terms(&Query::column_table, shape_.key_columns, column_bias_);
+    } else if (shape_.key_rows > 0) {
+      project_positions(&Query::row_table, shape_.key_rows, row_bias_);
+      project_positions(&Query::column_table, shape_.key_columns, column_bias_);
+    }
+  }
 
   /// Adds at least one level to a tile. `rows` are the next of the packed head, which is read in
   /// order, so this also asks for what comes a few tiles later.
@@ -330,7 +354,52 @@ class Panel {
     for (int v = 0; v < kVectors; ++v) next_peak_[v] = peak[v];
   }
 
-  HWY_NOINLINE void add_mask(const KeyBlock& block) {
+  /// What `score` does besides its product.
+  template <bool kHasPositions>
+  HWY_NOINLINE void finish_scores(const KeyRange& block) {
+    const int64_t key_columns = shape_.key_columns;
+    int64_t key_row = kHasPositions ? block.first / key_columns : 0;
+    int64_t key_column = kHasPositions ? block.first % key_columns : 0;
+    float* const scores = scores_;
+    const auto finish = [&](int64_t key, Vec(&peak)[kVectors]) HWY_ATTR {
+      TAPETUM_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        Vec score = load(scores + key * kWidth + v * kLanes);
+        if constexpr (kHasPositions) {
+          score = hn::Add(score, hn::Add(load(row_bias_ + key_row * kWidth + v * kLanes),
+                                         load(column_bias_ + key_column * kWidth + v * kLanes)));
+          store(score, scores + key * kWidth + v * kLanes);
+        }
+        peak[v] = hn::Max(peak[v], score);
+      }
+      if (kHasPositions && ++key_column == key_columns) {
+        key_column = 0;
+        ++key_row;
+      }
+    };
+    // Two chains of maxima hide their latency.
+    Vec even[kVectors];
+    Vec odd[kVectors];
+    TAPETUM_UNROLL
+    for (int v = 0; v < kVectors; ++v) even[v] = odd[v] = peak_[v];
+    for (int64_t key = 0, count = block.count; key < count; key += 2) {
+      finish(key, even);
+      if (key + 1 < count) finish(key + 1, odd);
+    }
+    TAPETUM_UNROLL
+    for (int v = 0; v < kVectors; ++v) next_peak_[v] = hn::Max(even[v], odd[v]);
+  }
+
+  /// What `mix` does besides its product.
+  HWY_NOINLINE void decay_results() {
+    for (float* row = results_; row < results_ + shape_.value_width * kWidth; row += kWidth) {
+      TAPETUM_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        store(hn::Mul(load(row + v * kLanes), decay_[v]), row + v * kLanes);
+    }
+  }
+
+  HWY_NOINLINE void add_mask(const KeyRange& block) {
     for (int v = 0; v < kVectors; ++v) {
       next_peak_[v] = peak_[v];
       for (int64_t key = 0; key < block.count; key += kLanes) {
@@ -372,7 +441,7 @@ class Panel {
     return weights;
   }
 
-  HWY_NOINLINE void exponentiate(const KeyBlock& block) {
+  HWY_NOINLINE void exponentiate(const KeyRange& block) {
     Vec peak[kVectors];
     Vec total[kVectors];
     TAPETUM_UNROLL
@@ -384,7 +453,7 @@ class Panel {
     // A last key without a partner is paired with one of no weight.
     if (block.count % kPerWord<kFormat> != 0)
       std::fill_n(scores + block.count * kWidth, kWidth, -kInfinity);
-    const int64_t levels = block.levels;
+    const int64_t levels = ceil_div(block.count, kPerWord<kFormat>);
     for (int64_t level = 0; level < levels; ++level) {
       TAPETUM_UNROLL
       for (int v = 0; v < kVectors; ++v) {
@@ -473,6 +542,23 @@ constexpr AttentionRoutines kRoutinesFor = {
 
 constexpr AttentionRoutines kRoutines[] = {kRoutinesFor<Format::kFp32>, kRoutinesFor<kHalfFormat>};
 
+#if HWY_TARGET == HWY_AVX3
+void attend_on_amx(const AttentionShape& shape, const std::byte* packed, const Query* queries,
+                   int count, std::byte* scratch) {
+  const auto* keys = reinterpret_cast<const float*>(packed);
+  auto* memory = reinterpret_cast<float*>(scratch);
+  if (count > kLanes) {
+    Panel<Format::kBf16, 2>(shape, queries, count, memory).attend_on_amx(keys);
+  } else {
+    Panel<Format::kBf16, 1>(shape, queries, count, memory).attend_on_amx(keys);
+  }
+}
+
+constexpr AttentionRoutines kAmxRoutines = {
+    kLanes,        kAmxSums,       AmxBlock::block_keys, AmxBlock::packed_bytes,
+    scratch_bytes, AmxBlock::pack, attend_on_amx};
+#endif
+
 }  // namespace
 }  // namespace tapetum::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -481,6 +567,9 @@ HWY_AFTER_NAMESPACE();
 namespace tapetum::cpu {
 
 const AttentionRoutines& attention_routines(Isa isa, Format format) {
+#if defined(__x86_64__)
+  if (isa == Isa::kAmx && format == Format::kBf16) return N_AVX3::kAmxRoutines;
+#endif
   return TAPETUM_FOR_ISA(isa, kRoutines)[format == Format::kBf16 ? 1 : 0];
 }
 

@@ -34,6 +34,12 @@ struct Query {
   const float* column_table;
 };
 
+/// The keys of one block.
+struct KeyRange {
+  int64_t first;
+  int64_t count;
+};
+
 /// Streaming attention. Queries lie across the lanes of a few vectors, so that softmax needs no
 /// work between lanes. Keys pass by in blocks, and only one block's scores ever exist.
 struct AttentionRoutines {

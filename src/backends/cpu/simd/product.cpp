@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/product.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/simd/amx-inl.h"
 #include "backends/cpu/simd/tile-inl.h"
 #include "backends/cpu/simd/unary-inl.h"
 
@@ -199,8 +200,88 @@ struct Multiplier {
     return 2.0 * static_cast<double>(rounds) * kRows * kPanelWidth * kPerWord;
   }
 
-  static constexpr ProductRoutines kRoutines = {kLanes, kRows, kPanelWidth, multiply, exercise};
+  static constexpr ProductRoutines kRoutines = {kLanes, kRows, kPanelWidth, 64, multiply, exercise};
 };
+
+#if HWY_TARGET == HWY_AVX3
+template <Format kFormat>
+struct AmxMultiplier {
+  static constexpr bool kInt8 = kFormat == Format::kInt8;
+
+  static HWY_INLINE void dequantise(Rows sums, int64_t rows, int64_t width, ConstRows row_scales,
+                                    const float* column_scales, const float* bias) {
+    for (int64_t column = 0; column < width; column += kLanes) {
+      const Vec scale = load(column_scales + column);
+      const Vec offset = bias == nullptr ? zero() : load(bias + column);
+      for (int64_t row = 0; row < rows; ++row) {
+        float* const at = sums.row(row) + column;
+        const Vec sum = hn::ConvertTo(kFloats, as_ints(load(at)));
+        store(hn::MulAdd(hn::Mul(sum, splat(*row_scales.row(row))), scale, offset), at);
+      }
+    }
+  }
+
+  static HWY_INLINE void multiply_panel(AmxSums<kFormat>& sums, const Product& product,
+                                        int64_t column, int64_t portion) {
+    const int64_t depth = product.depth - (kInt8 ? kInt8Trailer : 0);
+    const int64_t columns = std::min(kAmxSums, product.columns - column);
+    const ConstRows panel{product.panels + column * product.depth, round_up(columns, kLanes)};
+    const float* const bias = product.bias == nullptr ? nullptr : product.bias + column;
+    const AmxRemainder remainder(panel, depth);
+    // Weights arrive from memory: the steps of this panel share the fetching of the next one.
+    auto upcoming = reinterpret_cast<uintptr_t>(panel.row(product.depth));
+    const int64_t lines = ceil_div(kAmxSide * kAmxSums * sizeof(float) / kCacheLine,
+                                   ceil_div(product.rows, kAmxSums));
+
+    for (int64_t row = 0; row < product.rows; row += kAmxSums) {
+      if (product.lookahead != nullptr) product.lookahead->fetch(portion);
+      const int64_t rows = std::min(kAmxSums, product.rows - row);
+      const ConstRows left = product.left.from(row, 0);
+      HWY_ALIGN float words[kAmxSums * kAmxSums];
+      const Rows spilled{words, kAmxSums};
+      for (int64_t i = 0; remainder.levels > 0 && i < rows; ++i)
+        store(load(left.row(i) + remainder.first, remainder.levels), spilled.row(i));
+
+      sums.start(rows, panel.stride, {kInt8 ? panel.row(depth + 1) : bias, 0});
+      for (int64_t level = 0; level < remainder.first; level += kAmxSide) {
+        sums.add(left.from(0, level), panel.from(level, 0));
+        for (int64_t line = 0; line < lines; ++line, upcoming += kCacheLine) {
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past the panels.
+          __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
+        }
+      }
+      if (remainder.levels > 0) sums.add(spilled, remainder.right());
+      sums.store_to(spilled);
+      if constexpr (kInt8)
+        dequantise(spilled, rows, panel.stride, left.from(0, depth), panel.row(depth), bias);
+      finish_tile(product.activation, spilled, rows, columns, product.residual.from(row, column),
+                  product.out.from(row, column));
+    }
+  }
+
+  static void multiply(const Product& product) {
+    if (product.rows == 0 || product.columns == 0) return;
+    const int64_t tiles = ceil_div(product.rows, kAmxSums) * ceil_div(product.columns, kAmxSums);
+    const int64_t portion = product.lookahead == nullptr ? 0 : product.lookahead->portion(tiles);
+    AmxSums<kFormat> sums;
+    for (int64_t column = 0; column < product.columns; column += kAmxSums)
+      multiply_panel(sums, product, column, portion);
+  }
+
+  static double exercise(int64_t rounds) {
+    float words[kAmxSums];
+    std::fill_n(words, kAmxSums, 0.3F);
+    AmxSums<kFormat> sums;
+    sums.start(kAmxSums, kAmxSums);
+    sums.add({words, 0}, {words, 0});
+    for (int64_t round = 1; round < rounds; ++round) sums.repeat();
+    return 2.0 * static_cast<double>(rounds) * kAmxSums * kAmxSums * kAmxSide * (kInt8 ? 4 : 2);
+  }
+
+  static constexpr ProductRoutines kRoutines = {kLanes, kAmxSums, kAmxSums,
+                                                128,    multiply, exercise};
+};
+#endif
 
 /// In the order of Format.
 constexpr ProductRoutines kRoutines[] = {Multiplier<Format::kFp32>::kRoutines,
@@ -216,7 +297,12 @@ namespace tapetum::cpu {
 
 const ProductRoutines& product_routines(Isa isa, Format format) {
   isa = isa_for(isa, format);
-#if defined(__aarch64__)
+#if defined(__x86_64__)
+  if (isa == Isa::kAmx && format == Format::kBf16)
+    return N_AVX3::AmxMultiplier<Format::kBf16>::kRoutines;
+  if (isa == Isa::kAmx && format == Format::kInt8)
+    return N_AVX3::AmxMultiplier<Format::kInt8>::kRoutines;
+#elif defined(__aarch64__)
   if (format == Format::kInt8 && has_int8_dot(isa))
     return HWY_NAMESPACE::Multiplier<Format::kInt8, HWY_NAMESPACE::Sdot>::kRoutines;
 #endif

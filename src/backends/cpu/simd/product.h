@@ -31,6 +31,8 @@ struct ProductRoutines {
   int lanes;
   int tile_rows;
   int panel_width;
+  /// This many rows repay the fetching of each weight.
+  int block_rows;
   /// An element's result does not depend on which other rows and columns are computed with it.
   void (*multiply)(const Product& product);
   /// Multiplies and adds in registers alone, to find the machine's peak. Returns the operations.

@@ -8,10 +8,8 @@
 #if defined(__x86_64__)
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_EMU128 | HWY_SCALAR))
 #define HWY_COMPILE_ALL_ATTAINABLE
-#define TAPETUM_FOR_ISA(isa, name)      \
-  ((isa) == Isa::kAvx512 ? N_AVX3::name \
-   : (isa) == Isa::kAvx2 ? N_AVX2::name \
-                         : HWY_STATIC_DISPATCH(name))
+#define TAPETUM_FOR_ISA(isa, name) \
+  (has_avx512(isa) ? N_AVX3::name : (isa) == Isa::kAvx2 ? N_AVX2::name : HWY_STATIC_DISPATCH(name))
 #elif defined(__aarch64__)
 // Here Highway's static target is NEON, and the portable one is the extra.
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
