@@ -29,6 +29,29 @@ bool claim_amx() {
 }
 #endif
 
+std::vector<Isa> detect_isas([[maybe_unused]] bool asks_for_amx) {
+  std::vector<Isa> isas = {Isa::kPortable};
+#if defined(__x86_64__)
+  // These also check that the operating system saves the wider registers.
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi2")) {
+    return isas;
+  }
+  isas.push_back(Isa::kAvx2);
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
+    isas.push_back(Isa::kAvx512);
+    if (asks_for_amx) {
+      static const bool has_amx = claim_amx();
+      if (has_amx) isas.push_back(Isa::kAmx);
+    }
+  }
+#elif defined(__aarch64__)
+  isas.push_back(Isa::kNeon);
+#endif
+  return isas;
+}
+
 }  // namespace
 
 std::string_view name_of(Isa isa) {
@@ -47,36 +70,18 @@ std::string_view name_of(Isa isa) {
   return "portable";
 }
 
-std::vector<Isa> supported_isas() {
-  std::vector<Isa> isas = {Isa::kPortable};
-#if defined(__x86_64__)
-  // These also check that the operating system saves the wider registers.
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("bmi2")) {
-    return isas;
-  }
-  isas.push_back(Isa::kAvx2);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-    isas.push_back(Isa::kAvx512);
-    static const bool has_amx = claim_amx();
-    if (has_amx) isas.push_back(Isa::kAmx);
-  }
-#elif defined(__aarch64__)
-  isas.push_back(Isa::kNeon);
-#endif
-  return isas;
-}
+std::vector<Isa> supported_isas() { return detect_isas(/*asks_for_amx=*/true); }
 
 Isa default_isa() {
-  const std::vector<Isa> isas = supported_isas();
   const auto forced = environment("TAPETUM_ISA");
-  if (!forced) return isas.back();
-  std::vector<std::string> names;
-  for (const Isa isa : isas) {
-    if (to_lower(trim(*forced)) == name_of(isa)) return isa;
-    names.emplace_back(name_of(isa));
+  if (!forced) return supported_isas().back();
+  const std::string wanted = to_lower(trim(*forced));
+  // A process that has AMX needs larger signal stacks, so naming another set leaves it unclaimed.
+  for (const Isa isa : detect_isas(wanted == name_of(Isa::kAmx))) {
+    if (wanted == name_of(isa)) return isa;
   }
+  std::vector<std::string> names;
+  for (const Isa isa : supported_isas()) names.emplace_back(name_of(isa));
   fail<InputError>("TAPETUM_ISA is {}, but this machine runs only {}", quote(*forced), join(names));
 }
 
