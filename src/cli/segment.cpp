@@ -140,7 +140,9 @@ class SegmentCommand {
   const Sam& model() {
     if (sam_) return *sam_;
     console_.status("Loading the model");
-    const Sam& sam = sam_.emplace(load_sam(common_.model, prompting_.prompts));
+    ModelOptions options = common_.model;
+    options.allows_int8 = !everything_;
+    const Sam& sam = sam_.emplace(load_sam(options, prompting_.prompts));
     if (prompting_.earlier && prompting_.earlier->model != sam.identity().name) {
       console_.warn(fmt::format("--mask-input came from {}, whose logits may not suit {}",
                                 quote(prompting_.earlier->model), quote(sam.identity().name)));

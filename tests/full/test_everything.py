@@ -25,3 +25,8 @@ def test_it_finds_the_pipelines_masks(tapetum):
     assert len(theirs) >= 5
     assert (overlaps.max(axis=0) >= 0.95).mean() >= 0.95
     assert (overlaps.max(axis=1) >= 0.95).mean() >= 0.95
+
+
+def test_it_is_not_left_to_int8(tapetum):
+    result = tapetum("segment", SQUARE, "--everything", "--points-per-side=1", "--json")
+    assert json.loads(result.stdout)["precision"] in ("fp32", "bf16")

@@ -25,6 +25,8 @@ struct ModelOptions {
   Observer observer;
   /// Which of a model's forms to load, where it has several. Empty means the usual one.
   std::string variant;
+  /// Whether `auto` may be int8. Its gate judges masks, not scores that are held to a threshold.
+  bool allows_int8 = true;
 };
 
 /// What every result says about where it came from.

@@ -17,7 +17,7 @@ SessionOptions encoder_options(const ModelSource& source) {
   SessionOptions options = source.options().session;
   if (options.precision != Precision::kAuto) return options;
   const bool passed =
-      source.options().graphs.empty() &&
+      source.options().allows_int8 && source.options().graphs.empty() &&
       std::count(kPassedInInt8.begin(), kPassedInInt8.end(), source.repository().commit()) > 0;
   options.precision = fastest_precision(passed ? Precision::kInt8 : Precision::kBf16, options);
   return options;

@@ -51,7 +51,9 @@ Box box_on_photo(const Task& task, size_t index, Size photo) {
   return box;
 }
 
-Sam load_for_phrases(const ModelOptions& model, std::span<const ClassPhrase> phrases) {
+Sam load_for(const Settings& settings, ModelOptions model) {
+  const std::span<const ClassPhrase> phrases = settings.phrases;
+  model.allows_int8 = !settings.everything;
   ModelSource source(model, phrases.empty() ? Sam::kDefaultModel : sam::kDefaultTextModel);
   std::shared_ptr<const SamNetworks> networks = load_sam_networks(source);
   for (const auto& [name, text] : phrases) {
@@ -106,7 +108,7 @@ Settings settings_from_json(const Json& json) {
 }
 
 Labeller::Labeller(const ModelOptions& model, Settings settings)
-    : settings_(std::move(settings)), sam_(load_for_phrases(model, settings_.phrases)) {
+    : settings_(std::move(settings)), sam_(load_for(settings_, model)) {
   if (settings_.everything) {
     sam_.check(*settings_.everything);
   } else if (settings_.phrases.empty()) {
