@@ -1,7 +1,10 @@
 #include "models/sam3/weights.h"
 
+#include <cmath>
+
 #include "base/text.h"
 #include "hub/folders.h"
+#include "models/common/made_up.h"
 #include "models/sam3/meta_names.h"
 
 namespace tapetum::sam3 {
@@ -9,6 +12,17 @@ namespace {
 
 /// Only SAM3's detector has this tensor, under transformers' names.
 constexpr const char* kTelltale = "detr_decoder.presence_token.weight";
+
+/// The decoder's queries start large and each layer adds little. Otherwise all would end alike, and
+/// leave nothing but rounding for a check to compare.
+Tensor made_up_parameter(std::string_view name, const Shape& shape) {
+  if (name.ends_with("query_embed.weight") || name.ends_with(kTelltale))
+    return made_up_tensor(name, shape, 0, 2);
+  const bool ends_branch = name.ends_with("o_proj.weight") || name.ends_with("fc2.weight");
+  if (!ends_branch || name.find("detr_decoder.") == std::string_view::npos)
+    return made_up_weight(name, shape);
+  return made_up_tensor(name, shape, 0, 0.5F / std::sqrt(static_cast<float>(shape[1])));
+}
 
 bool offers_checkpoint(const Repository& repository) {
   return repository.find(Checkpoint::kWeightsName) || repository.find(Checkpoint::kIndexName) ||
@@ -62,7 +76,7 @@ bool has_tracker(ModelSource& source) {
 
 Sam3Weights open_weights(ModelSource& source) {
   if (source.options().random_weights) {
-    const Weights all = Weights::generated();
+    const Weights all = Weights::generated(nullptr, made_up_parameter);
     return {all["detector_model"],
             source.model_type() == "sam3_video" ? find_tracker(all) : std::nullopt};
   }
