@@ -1,10 +1,11 @@
 """Real checkpoints must give transformers' masks. TAPETUM_CHECK_MODEL names another to compare."""
 
+import json
 import os
 
 import pytest
 from PIL import Image
-from sam_oracle import EXAMPLES, Oracle, iou, segment
+from sam_oracle import EXAMPLES, Oracle, iou, mask_of, segment
 
 LEAST_IOU = 0.99
 
@@ -61,3 +62,15 @@ def test_masks_match_transformers(tapetum, tmp_path, capsys, model, oracle, scen
         )
     assert overlaps[worst] >= LEAST_IOU, overlaps
     assert max(score_errors.values()) <= 0.01, score_errors
+
+
+@pytest.mark.slow
+def test_the_default_precision_keeps_an_ambiguous_mask(tapetum):
+    """The cup, which may or may not include its coffee."""
+    request = [EXAMPLES / "coffee.jpg", "-m", "facebook/sam-vit-base", "--box=168,16,414,304"]
+    quick, exact = (
+        json.loads(tapetum("segment", *request, "--json", "--precision", precision).stdout)
+        for precision in ("auto", "fp32")
+    )
+    masks = [mask_of(reply["results"][0]["instances"][0]) for reply in (quick, exact)]
+    assert iou(*masks) >= LEAST_IOU

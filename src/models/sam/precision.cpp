@@ -24,8 +24,16 @@ SessionOptions encoder_options(const ModelSource& source) {
 }
 
 SessionOptions decoder_options(SessionOptions encoder, size_t features) {
-  if (encoder.precision == Precision::kInt8)
+  constexpr size_t kSam2Features = 3;
+  const bool is_first_sam = features > 0 && features < kSam2Features;
+  const bool narrow =
+      encoder.precision == Precision::kBf16 || encoder.precision == Precision::kInt8;
+  if (narrow && is_first_sam) {
+    // In bf16, ViT-B's decoder can move 6% of an ambiguous mask; its encoder moves 0.4%.
+    encoder.precision = Precision::kFp32;
+  } else if (encoder.precision == Precision::kInt8) {
     encoder.precision = fastest_precision(Precision::kBf16, encoder);
+  }
   encoder.steady_inputs = features;
   return encoder;
 }

@@ -8,8 +8,8 @@ namespace tapetum::sam {
 /// gate (docs/performance.md), and otherwise bf16, each only where this processor gains by it.
 SessionOptions encoder_options(const ModelSource& source);
 
-/// The decoder draws the masks' edges and is quick anyway, so it never runs in int8. Its first
-/// `features` inputs stay the same from click to click.
+/// The decoder draws the masks' edges and is quick anyway, so it never runs in int8, nor the first
+/// SAM's in bf16. Its first `features` inputs stay the same from click to click.
 SessionOptions decoder_options(SessionOptions encoder, size_t features);
 
 }  // namespace tapetum::sam
