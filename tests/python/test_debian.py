@@ -95,7 +95,7 @@ def test_the_manual_page_has_every_command_and_flag(usr):
             assert flag in section, f"{command} {flag}"
 
 
-COMPLETIONS = [("seg", ["segment"]), ("segment a.jpg --po", ["--point"]), ("sys --po", [])]
+COMPLETIONS = [("seg", ["segment"]), ("segment a.jpg --prom", ["--prompts"]), ("sys --po", [])]
 
 
 @pytest.mark.parametrize(("typed", "offered"), COMPLETIONS)
@@ -118,7 +118,7 @@ ZSH_AT_A_TERMINAL = r"""
 zmodload zsh/zpty
 zpty shell zsh -fi
 zpty -w shell "fpath+=($1); autoload compinit; compinit -Du; tapetum() { echo got:\$*:done }"
-zpty -w shell "tapetum seg"$'\t'"a.jpg --poi"$'\t'"1,2"
+zpty -w shell "tapetum seg"$'\t'"a.jpg --prom"$'\t'"p.json"
 zpty -r shell seen '*got:s*:done*'
 print -r -- $seen
 """
@@ -126,4 +126,4 @@ print -r -- $seen
 
 def test_zsh_completes(usr):
     done = run("zsh", "-fc", ZSH_AT_A_TERMINAL, "zsh", usr / "share/zsh/vendor-completions")
-    assert "got:segment a.jpg --point 1,2:done" in done.stdout
+    assert "got:segment a.jpg --prompts p.json:done" in done.stdout
