@@ -16,22 +16,13 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from processes import Command, run, run_json, say
+from processes import Command, measured, run, run_json, say
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 MODEL = "facebook/sam2.1-hiera-tiny"
 # The pipeline's grid is wrong on photos that are not square.
 SQUARE = EXAMPLES / "astronaut.jpg"
 LEAST_SCORE = 0.8
-
-
-def measured(command: Command) -> tuple[str, float, float]:
-    """Its output, its seconds and its peak MiB."""
-    with tempfile.NamedTemporaryFile("r") as report:
-        start = time.perf_counter()
-        # A child of this process would start with this process's peak.
-        output = run(["/usr/bin/time", "-f", "%M", "-o", report.name, *command])
-        return output, time.perf_counter() - start, int(report.read()) / 1024
 
 
 class Bench:

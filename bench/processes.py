@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -27,3 +29,12 @@ def run(command: Command) -> str:
 
 def run_json(command: Command) -> Any:
     return json.loads(run(command))
+
+
+def measured(command: Command) -> tuple[str, float, float]:
+    """Its output, its seconds and its peak MiB."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        start = time.perf_counter()
+        # A child of this process would start with this process's peak.
+        output = run(["/usr/bin/time", "-f", "%M", "-o", report.name, *command])
+        return output, time.perf_counter() - start, int(report.read()) / 1024
