@@ -85,7 +85,7 @@ def _from_base64(where: str, text: str) -> bytes:
 def _plain(where: str, value: Any, depth: int = 0) -> Any:
     """With lists and numbers for arrays and tensors."""
     if depth > DEEPEST_NESTING:
-        raise InputError(f"{where} is nested too deeply")
+        raise InputError(f"{where} is nested over {DEEPEST_NESTING} deep")
     if isinstance(value, Mapping):
         return {str(key): _plain(f"{where}.{key}", value[key], depth + 1) for key in value}
     if isinstance(value, list | tuple):

@@ -15,7 +15,8 @@ namespace {
 /// Builds the document. The library's own builder would search an object for every key it adds.
 class DocumentBuilder final : public nlohmann::json_sax<Json> {
  public:
-  explicit DocumentBuilder(std::string_view source) : source_(source) {}
+  DocumentBuilder(std::string_view source, size_t most_entries)
+      : source_(source), most_entries_(most_entries) {}
 
   Json take() { return std::move(root_); }
 
@@ -67,6 +68,8 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   bool add(Json value) {
     if (open_.empty()) {
       root_ = std::move(value);
+    } else if (open_.front().values.size() == most_entries_) {
+      fail<InputError>("{} has more entries than the limit of {}", source_, most_entries_);
     } else {
       open_.back().values.push_back(std::move(value));
     }
@@ -87,30 +90,33 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   }
 
   std::string_view source_;
+  size_t most_entries_;
   std::vector<Container> open_;
   Json root_;
 };
 
 }  // namespace
 
-Json parse_json(std::string_view text, std::string_view source) {
+Json parse_json(std::string_view text, std::string_view source, size_t most_entries) {
   if (trim(text).empty()) fail<InputError>("{} is empty; expected JSON", source);
   // The parser would take a NUL for the end, and silently drop what follows.
   if (text.find('\0') != std::string_view::npos) {
     fail<InputError>("{} is not valid JSON: it holds NUL bytes; save it as UTF-8", source);
   }
-  DocumentBuilder builder(source);
+  DocumentBuilder builder(source, most_entries);
   Json::sax_parse(text, &builder);
   return builder.take();
 }
 
-Json read_json_file(const std::filesystem::path& path, uint64_t limit) {
+Json read_json_file(const std::filesystem::path& path, uint64_t limit, size_t most_entries) {
   const std::string source = quote(path.native());
-  return parse_json(decode_text(read_file(path, limit), source), source);
+  return parse_json(decode_text(read_file(path, limit), source), source, most_entries);
 }
 
 std::string dump_json(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
+
+bool is_utf8(const std::string& text) { return parse_json(dump_json(text), "a text") == text; }
 
 }  // namespace tapetum

@@ -14,13 +14,16 @@ namespace tapetum {
 using Json = nlohmann::ordered_json;
 
 /// Throws InputError, naming `source` and the place, for bad syntax, a repeated key or deep
-/// nesting.
-Json parse_json(std::string_view text, std::string_view source);
+/// nesting, and as soon as the outermost list or object has over `most_entries`.
+Json parse_json(std::string_view text, std::string_view source, size_t most_entries = SIZE_MAX);
 
 /// Reads a JSON file as editors save it: UTF-8 with or without a byte-order mark, or UTF-16.
-Json read_json_file(const std::filesystem::path& path, uint64_t limit = kMostJsonBytes);
+Json read_json_file(const std::filesystem::path& path, uint64_t limit = kMostJsonBytes,
+                    size_t most_entries = SIZE_MAX);
 
 /// One line unless `indent` is given. Bytes that are not UTF-8 become U+FFFD, and NaN becomes null.
 std::string dump_json(const Json& json, int indent = -1);
+/// Whether JSON can hold `text` unchanged.
+bool is_utf8(const std::string& text);
 
 }  // namespace tapetum

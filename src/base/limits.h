@@ -31,6 +31,8 @@ inline constexpr int64_t kMostCloudPoints = 20'000'000;
 inline constexpr uint64_t kMostCloudBytes = uint64_t{1} << 30;
 inline constexpr int64_t kLongestCloudRecord = 1 << 20;
 inline constexpr size_t kLongestCloudLine = 1 << 16;
+/// No sensor has this many fields, so more are most likely points that run along the other axis.
+inline constexpr int64_t kMostUnnamedColumns = 64;
 inline constexpr int64_t kMostStreams = 4096;
 inline constexpr size_t kLongestStreamId = 256;
 
@@ -47,6 +49,8 @@ inline constexpr size_t kDeepestJson = 100;
 /// YAML's aliases let a short file stand for endless values.
 inline constexpr size_t kMostManifestValues = 10'000;
 inline constexpr int kDeepestManifest = 16;
+/// Also of the JSON that a bundle makes of its manifest.
+inline constexpr uint64_t kMostManifestText = 4 << 20;
 inline constexpr uint64_t kMostYoloFileBytes = uint64_t{64} << 20;
 inline constexpr int kMostYoloClasses = 100'000;
 /// Every row is listed, at a few hundred bytes each.
@@ -62,17 +66,24 @@ inline constexpr int kDeepestOnnxNesting = 32;
 inline constexpr size_t kMostOnnxNodes = size_t{1} << 20;
 /// Nor may a few large nodes be repeated without end. This is on top of the file's own size.
 inline constexpr uint64_t kMostUnfoldedOnnxBytes = uint64_t{128} << 20;
+/// No operator has a quarter as many, and each is added by copying the others.
+inline constexpr size_t kMostOnnxAttributes = 128;
+inline constexpr size_t kLongestPickledName = 1024;
+inline constexpr size_t kMostPickledAxes = 16;
 /// A checkpoint with its optimiser's state has about 50 for each tensor.
 inline constexpr size_t kMostPickledObjects = 4'000'000;
 /// CLIP's own files have about 3 MiB.
 inline constexpr size_t kMostVocabularyBytes = size_t{64} << 20;
 inline constexpr int64_t kLargestInputSize = 8192;
 inline constexpr int kMostThreads = 1024;
+inline constexpr int kMostTimedRuns = 1'000'000;
 
 // Requests. The limits on a body and on its pixels are flags of `serve`.
 
 inline constexpr uint32_t kLongestHttpHead = 32 << 10;
 inline constexpr size_t kMostFormParts = 256;
+inline constexpr size_t kLongestPartHead = 8 << 10;
+inline constexpr size_t kLongestPartName = 128;
 inline constexpr int64_t kMostValuesInRequest = 8'000'000;
 /// A value takes some twenty bytes on its way into JSON.
 inline constexpr int64_t kMostTensorValuesInReply = int64_t{1} << 24;

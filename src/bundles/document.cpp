@@ -16,8 +16,6 @@
 namespace tapetum::bundles {
 namespace {
 
-constexpr size_t kMostText = 4 * kMostSettingsBytes;
-
 /// Added after the text, where only a quote that is never closed takes it in. The parser allows
 /// that.
 constexpr std::string_view kLastComment = "#<end of the file>";
@@ -48,9 +46,10 @@ class Converter {
 
   Json convert(const YAML::Node& node, const std::string& path, int depth) {
     text_ += node.IsScalar() ? node.Scalar().size() : 0;
-    if (depth > kDeepestManifest || ++values_ > kMostManifestValues || text_ > kMostText) {
-      refuse(node, fmt::format("the file holds over {} values or {} of text, or nests over {} deep",
-                               kMostManifestValues, format_bytes(kMostText), kDeepestManifest));
+    if (depth > kDeepestManifest || ++values_ > kMostManifestValues || text_ > kMostManifestText) {
+      refuse(node,
+             fmt::format("the file holds over {} values or {} of text, or nests over {} deep",
+                         kMostManifestValues, format_bytes(kMostManifestText), kDeepestManifest));
     }
     if (node.IsScalar() && node.Scalar().find(kLastComment) != std::string::npos) {
       refuse(node, printable(path) + " opens a quote that is never closed");
@@ -104,9 +103,7 @@ void require_utf8(const std::string& text, const std::string& name) {
   int line = 1;
   for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1, ++line) {
     end = std::min(text.find('\n', begin), text.size());
-    try {
-      static_cast<void>(Json(text.substr(begin, end - begin)).dump());
-    } catch (const Json::type_error&) {
+    if (!is_utf8(text.substr(begin, end - begin))) {
       fail<InputError>("{}:{}: this is not UTF-8; save the file in that encoding", name, line);
     }
   }
@@ -168,7 +165,7 @@ Field Field::read_yaml(const std::filesystem::path& file) {
 Field Field::read_json(const std::filesystem::path& file) {
   const auto source = std::make_shared<Source>();
   source->name = printable(file.native());
-  source->root = read_json_file(file, kMostText);
+  source->root = read_json_file(file, kMostManifestText);
   if (!source->root.is_object()) fail<InputError>("{} is not a JSON object", source->name);
   return {source, &source->root, "", 0};
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "cli/numbers.h"
 
@@ -105,7 +106,7 @@ std::vector<Prompt> read_prompts(const PromptArguments& arguments) {
         "say what to segment: --point X,Y, --box X0,Y0,X1,Y1, --text PHRASE, --prompts "
         "FILE.json or --everything");
   }
-  return prompts_from_json(read_json_file(file), quote(file));
+  return prompts_from_json(read_json_file(file, kMostJsonBytes, kMostPrompts), quote(file));
 }
 
 /// Gives each prompt the logits of the best mask that the saved result has in its place.

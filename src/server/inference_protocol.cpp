@@ -147,8 +147,9 @@ Response infer_response(const std::string& model, const Order& order, const Call
     } else if (element_count(shape_of(array)) <= kMostTensorValuesInReply) {
       output["data"] = array_to_json(array, spec);
     } else {
-      fail<InputError>("output {} has shape {}, too large for JSON; ask for it as binary_data",
-                       spec.name, to_string(shape_of(array)));
+      fail<InputError>(
+          "output {} has shape {}, and JSON is for {} values; ask for it as binary_data", spec.name,
+          to_string(shape_of(array)), kMostTensorValuesInReply);
     }
     reply["outputs"].push_back(std::move(output));
   }

@@ -13,9 +13,6 @@
 namespace tapetum::server {
 namespace {
 
-constexpr size_t kLongestPartHead = 8 << 10;
-constexpr size_t kLongestPartName = 128;
-
 /// The value of `name` in a header such as `form-data; name="image"`.
 std::optional<std::string> header_parameter(std::string_view header, std::string_view name) {
   size_t next = header.find(';');
@@ -78,7 +75,9 @@ void add_part(std::string_view head, std::string_view content, Slot slot, BodyPa
   const std::string_view disposition = content_disposition(head);
   const std::string name = header_parameter(disposition, "name").value_or("");
   if (name.empty() || name.size() > kLongestPartName) {
-    fail<InputError>("each multipart part needs a Content-Disposition with a field's name");
+    fail<InputError>(
+        "each multipart part needs a Content-Disposition with a field's name, of at most {} bytes",
+        kLongestPartName);
   }
   for (size_t start = 0; start <= name.size();) {
     const size_t end = std::min(name.find('.', start), name.size());
@@ -115,7 +114,8 @@ Json read_multipart(std::string_view content_type, std::string_view body, const 
     const std::string_view part = body.substr(0, find_delimiter(body, delimiter));
     const size_t gap = part.substr(0, kLongestPartHead).find("\r\n\r\n");
     if (gap == std::string_view::npos) {
-      fail<InputError>("multipart part {} has no blank line after its headers", count + 1);
+      fail<InputError>("multipart part {} has no blank line after its headers, which may take {}",
+                       count + 1, format_bytes(kLongestPartHead));
     }
     add_part(part.substr(0, gap), part.substr(gap + 4), {&request, &schema}, parser);
     body.remove_prefix(part.size() + delimiter.size());

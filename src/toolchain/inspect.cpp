@@ -13,6 +13,7 @@
 #include "media/decode.h"
 #include "models/bevformer/review.h"
 #include "models/catalog/catalog.h"
+#include "models/ptv3/cloud_facts.h"
 #include "models/ptv3/input.h"
 #include "toolchain/inspect_onnx.h"
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/limits.h"
 #include "base/resources.h"
 #include "base/stopwatch.h"
 #include "media/decode.h"
@@ -41,8 +42,8 @@ struct Measurement {
 };
 
 void check_count(std::string_view name, int count, int least) {
-  if (count >= least && count <= PerfOptions::kMostRuns) return;
-  fail<InputError>("{} must be from {} to {}, not {}", name, least, PerfOptions::kMostRuns, count);
+  if (count >= least && count <= kMostTimedRuns) return;
+  fail<InputError>("{} must be from {} to {}, not {}", name, least, kMostTimedRuns, count);
 }
 
 void check(const PerfOptions& options) {
@@ -72,7 +73,7 @@ Measurement measure(const std::vector<Component>& components, const PerfOptions&
   for (int run = 0; run < options.warmup; ++run) run_once(&Samples::warmup);
 
   const Stopwatch stopwatch;
-  const int most_runs = options.duration ? PerfOptions::kMostRuns : options.iterations;
+  const int most_runs = options.duration ? kMostTimedRuns : options.iterations;
   for (int run = 0; run < most_runs; ++run) {
     run_once(&Samples::timed);
     if (options.duration && stopwatch.elapsed_ms() >= *options.duration * 1000) break;

@@ -11,8 +11,6 @@
 namespace tapetum {
 
 struct PerfOptions {
-  static constexpr int kMostRuns = 1'000'000;
-
   int iterations = 100;
   int warmup = 10;
   /// Seconds to keep running for, in place of `iterations`.

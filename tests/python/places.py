@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import subprocess
 import sys
 import sysconfig
@@ -34,6 +35,12 @@ def run(*command, env=None, check=True, timeout=300, **options):
     if check:
         assert done.returncode == 0, f"exit code {done.returncode}:\n{done.stdout}{done.stderr}"
     return done
+
+
+def confine(most_bytes=1 << 29, process=0):
+    """Caps a process's memory, and gives it ten seconds of processor time."""
+    resource.prlimit(process, resource.RLIMIT_DATA, (most_bytes, most_bytes))
+    resource.prlimit(process, resource.RLIMIT_CPU, (10, 10))
 
 
 def python(*arguments, env=None, **options):

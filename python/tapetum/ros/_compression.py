@@ -13,6 +13,7 @@ else:
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MOST_BYTES = 1 << 31
+PIECE_BYTES = 1 << 24
 
 
 def inflate(method: str, data: bytes) -> bytes:
@@ -21,8 +22,14 @@ def inflate(method: str, data: bytes) -> bytes:
         return data
     try:
         kind = {"zstd": zstd.ZstdDecompressor, "lz4": lz4.frame.LZ4FrameDecompressor}[method]
-        # Given a limit, lz4 allocates all of it.
-        return bytes(kind().decompress(data, MOST_BYTES if method == "zstd" else -1))
+        stream = kind()
+        # In pieces, since lz4 allocates all that it is allowed.
+        pieces = [stream.decompress(data, PIECE_BYTES)]
+        while len(pieces[-1]) == PIECE_BYTES and not stream.eof:
+            if len(pieces) * PIECE_BYTES > MOST_BYTES:
+                raise ValueError(f"it unpacks to over {MOST_BYTES:,} bytes")
+            pieces.append(stream.decompress(b"", PIECE_BYTES))
+        return b"".join(pieces)
     except (KeyError, RuntimeError, zstd.ZstdError) as error:
         raise ValueError(f"it cannot be decompressed ({error})") from None
 

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/number_text.h"
 #include "base/text.h"
 #include "formats/impostors.h"
@@ -183,10 +184,8 @@ NodeProto parse_node(std::string_view bytes, int depth) {
     if (in.field() == kAttribute) node.attributes.push_back(parse_attribute(in.bytes(), depth));
   }
   if (op.empty()) fail<ModelError>("the node {} names no operator", quote(node.name));
-  // No operator has a quarter as many, and each is added by copying the others.
-  constexpr size_t kMostAttributes = 128;
-  if (node.attributes.size() > kMostAttributes) {
-    fail<ModelError>("the node {} has over {} attributes", quote(node.name), kMostAttributes);
+  if (node.attributes.size() > kMostOnnxAttributes) {
+    fail<ModelError>("the node {} has over {} attributes", quote(node.name), kMostOnnxAttributes);
   }
   node.op = qualified(node.domain, op);
   while (!node.outputs.empty() && node.outputs.back().empty()) node.outputs.pop_back();

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "formats/pytorch/pickle.h"
@@ -220,11 +221,13 @@ class Archive final : public TensorFile {
 
   void read_views(const Object& state) {
     constexpr std::string_view kParallel = "module.";
-    constexpr size_t kLongestName = 1024;
     for (size_t i = 0; i < state.items.size(); i += 2) {
       const Object* call = tensor_call(state.items[i + 1]);
       std::string_view name = state.items[i]->text;
-      if (call == nullptr || name.empty() || name.size() > kLongestName) continue;
+      if (call == nullptr || name.empty()) continue;
+      if (name.size() > kLongestPickledName) {
+        fail<ModelError>("the tensor name {} is over {} bytes", quote(name), kLongestPickledName);
+      }
       if (name.starts_with(kParallel)) name.remove_prefix(kParallel.size());
       try {
         views_.insert_or_assign(std::string(name), read_view(call->items));
@@ -245,8 +248,10 @@ class Archive final : public TensorFile {
   }
 
   static Shape sizes_in(const Object* tuple) {
-    constexpr size_t kMostAxes = 16;
-    expect_view(tuple->kind == Object::Kind::kSequence && tuple->items.size() <= kMostAxes);
+    expect_view(tuple->kind == Object::Kind::kSequence);
+    if (tuple->items.size() > kMostPickledAxes) {
+      fail<ModelError>("it has over {} axes", kMostPickledAxes);
+    }
     Shape sizes;
     for (const Object* size : tuple->items) sizes.push_back(size_in(size));
     return sizes;

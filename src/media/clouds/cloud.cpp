@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tapetum {
@@ -100,11 +101,11 @@ PointCloud cloud_from_rows(const Tensor& rows, std::span<const std::string> name
   if (!names.empty() && std::ssize(names) != columns) {
     fail<InputError>("it has {} columns, but fields names {}", columns, names.size());
   }
-  // No sensor has this many fields, so these are points that run along the other axis.
-  constexpr int64_t kMostUnnamedColumns = 64;
   if (names.empty() && columns > kMostUnnamedColumns) {
-    fail<InputError>("it is {}, but a cloud has a row for each point; transpose it",
-                     describe(rows));
+    fail<InputError>(
+        "it is {}, but a cloud has a row for each point; transpose it, or name the fields if it "
+        "really has over {}",
+        describe(rows), kMostUnnamedColumns);
   }
   const std::array<std::string, 4> usual = {"x", "y", "z", "intensity"};
   if (names.empty()) names = std::span(usual).first(std::min<size_t>(columns, usual.size()));

@@ -100,7 +100,10 @@ Header take_header(std::string_view& bytes) {
         {names[i], type_of(names[i], kinds[i], sizes[i]), count_in(counts[i], "COUNT")});
     record += header.fields.back().bytes();
   }
-  if (record > kLongestCloudRecord) fail<InputError>("a point of {} bytes is too large", record);
+  if (record > kLongestCloudRecord) {
+    fail<InputError>("each point takes {} bytes, and the limit is {}", record,
+                     format_bytes(kLongestCloudRecord));
+  }
 
   const auto number = [&](const char* key, int64_t usual) {
     const auto found = entries.find(to_lower(key));
@@ -160,8 +163,11 @@ PointCloud read_compressed(Header header, std::string_view body) {
   }
   if (packed > body.size())
     fail<InputError>("it has {} of {} bytes; it is cut off", body.size(), packed);
+  if (unpacked > kMostCloudBytes) {
+    fail<InputError>("it unpacks to over {}", format_bytes(kMostCloudBytes));
+  }
   // Three bytes of LZF stand for at most 264.
-  if (unpacked > kMostCloudBytes || unpacked / 88 > packed) {
+  if (unpacked / 88 > packed) {
     fail<InputError>("{} bytes cannot be unpacked to {}", packed, unpacked);
   }
   std::string columns(unpacked, '\0');

@@ -56,7 +56,9 @@ std::vector<std::string_view> take_line(std::string_view& text) {
       trim(text.substr(0, length)).find('\r') != std::string_view::npos) {
     fail<InputError>("its lines end in CR alone; save it with LF or CRLF");
   }
-  if (length > kLongestCloudLine) fail<InputError>("a line of its header has no end");
+  if (length > kLongestCloudLine) {
+    fail<InputError>("a line of its header is over {} long", format_bytes(kLongestCloudLine));
+  }
   const char* next = text.data();
   const char* const end = next + length;
   text.remove_prefix(std::min(length + 1, text.size()));

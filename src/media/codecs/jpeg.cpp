@@ -59,7 +59,9 @@ class JpegDecoder final : public Decoder {
     codec_.err = &errors_;
     scan_limit_.progress_monitor = [](j_common_ptr codec) {
       if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > kMostJpegScans) {
-        JpegErrors::of(codec).escape.leave("it has too many scans");
+        // Leaving runs no destructors.
+        static const std::string reason = fmt::format("it has over {} scans", kMostJpegScans);
+        JpegErrors::of(codec).escape.leave(reason);
       }
     };
   }

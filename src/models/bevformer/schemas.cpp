@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "models/bevformer/config.h"
 #include "models/common/request_fields.h"
 
@@ -17,9 +18,9 @@ constexpr std::string_view kSchemas = R"json({
 "camera": {"type": "object", "properties": {
   "camera": {"type": "string"},
   "intrinsics": {"type": ["array", "null"], "description": "3x3, of the image as it is sent"},
-  "width": {"type": ["integer", "null"], "minimum": 1, "maximum": 65500,
+  "width": {"type": ["integer", "null"], "minimum": 1,
     "description": "With `height`, the size that the intrinsics are for, if not the image's"},
-  "height": {"type": ["integer", "null"], "minimum": 1, "maximum": 65500}}},
+  "height": {"type": ["integer", "null"], "minimum": 1}}},
 "calibration": {"type": ["object", "null"], "default": {}, "properties": {
   "preset": {"type": ["string", "null"], "enum": ["synthetic_6cam", null]},
   "cameras": {"type": ["object", "array", "null"], "default": {},
@@ -78,6 +79,8 @@ Json assemble_schemas() {
   Json all = parse_json(kSchemas, "the schemas");
   const Json pose = all["pose"];
   const Json file = all["file"];
+  for (const char* side : {"width", "height"})
+    all["camera"]["properties"][side]["maximum"] = kLongestImageSide;
   all["camera"]["properties"]["T_ref_from_camera"] = pose;
   all["calibration"]["properties"]["T_ref_from_lidar"] = pose;
   all["stream"]["properties"]["T_world_from_ego"] = pose;

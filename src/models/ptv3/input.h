@@ -37,7 +37,4 @@ struct CloudEnvelope {
 const Json& envelope_schema();
 CloudEnvelope open_envelope(Json envelope);
 
-/// What `tapetum inspect` says of a cloud, as PTv3's default crop and voxels see it.
-Json describe_cloud(const PointCloud& cloud);
-
 }  // namespace tapetum

@@ -79,8 +79,6 @@ std::vector<std::string> list_photos(const fs::path& folder, const fs::path& exc
   return list_tree(folder, kExtensions, except);
 }
 
-bool is_utf8(const std::string& text) { return parse_json(dump_json(text), "a name") == text; }
-
 Json categories_named(const std::vector<std::string>& names, int first_id) {
   Json categories = Json::array();
   for (const std::string& name : names) {

@@ -53,8 +53,6 @@ std::vector<std::string> list_tree(const std::filesystem::path& folder,
 std::vector<std::string> list_photos(const std::filesystem::path& folder,
                                      const std::filesystem::path& except);
 
-/// Label files can hold no other text.
-bool is_utf8(const std::string& text);
 /// Throws InputError for a name that is not UTF-8.
 Json categories_named(const std::vector<std::string>& names, int first_id);
 

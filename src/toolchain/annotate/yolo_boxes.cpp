@@ -1,5 +1,3 @@
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -11,74 +9,12 @@
 #include "base/number_text.h"
 #include "base/text.h"
 #include "toolchain/annotate/photo_set.h"
+#include "toolchain/annotate/yolo_files.h"
 
 namespace tapetum::annotate {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string read_yolo_text(const fs::path& file) {
-  return with_line_feeds(decode_text(read_file(file, kMostYoloFileBytes), quote(file.native())));
-}
-
-/// Trimmed, whichever way they end.
-std::vector<std::string> lines_in(const fs::path& file) {
-  std::istringstream stream(read_yolo_text(file));
-  std::vector<std::string> lines;
-  for (std::string line; std::getline(stream, line);) lines.emplace_back(trim(line));
-  while (!lines.empty() && lines.back().empty()) lines.pop_back();
-  return lines;
-}
-
-std::vector<std::string> names_in_yaml(const fs::path& file) {
-  std::vector<std::string> names;
-  const std::string text = read_yolo_text(file);
-  const auto refuse_gap = [&] {
-    fail<InputError>("{} has no name for class {}", quote(file.native()), names.size());
-  };
-  const auto add = [&](const YAML::Node& name) {
-    if (name.IsNull()) refuse_gap();
-    names.push_back(name.as<std::string>());
-  };
-  try {
-    const YAML::Node document = YAML::Load(text);
-    if (document["kpt_shape"]) {
-      fail<InputError>(
-          "{} is of a set with keypoints; keep only each line's first five numbers, and remove "
-          "kpt_shape",
-          quote(file.native()));
-    }
-    const YAML::Node listed = document["names"];
-    if (!listed) return {};
-    if (listed.IsSequence()) {
-      for (const YAML::Node& name : listed) add(name);
-      return names;
-    }
-    for (const auto& [number, name] : listed.as<std::map<int, YAML::Node>>()) {
-      if (number != std::ssize(names)) refuse_gap();
-      add(name);
-    }
-  } catch (const YAML::Exception& error) {
-    fail<InputError>("cannot read the class names in {}: {}{}", quote(file.native()),
-                     printable(error.what()), blame_pasting(text));
-  }
-  return names;
-}
-
-/// From the folder or the two above it, as labels/train lies below its data.yaml.
-std::vector<std::string> names_near(const fs::path& folder) {
-  std::error_code error;
-  for (const fs::path& place : {folder, folder / "..", folder / "../.."}) {
-    if (fs::exists(place / "data.yaml", error)) return names_in_yaml(place / "data.yaml");
-    for (const char* list : {"classes.txt", "obj.names"}) {
-      if (!fs::exists(place / list, error)) continue;
-      std::vector<std::string> names = lines_in(place / list);
-      std::erase(names, "");
-      return names;
-    }
-  }
-  return {};
-}
 
 std::vector<double> numbers_in(const std::string& line) {
   std::istringstream stream(line);
@@ -136,7 +72,7 @@ class YoloBoxes final : public PhotoSet {
     const bool is_folder = fs::is_directory(source, error);
     root_ = fs::weakly_canonical(is_folder ? source : fs::absolute(source).parent_path());
     real_folder_ = fs::weakly_canonical(folder);
-    classes_ = is_folder ? names_near(root_) : names_in_yaml(source);
+    classes_ = is_folder ? yolo_classes_near(root_) : yolo_classes_in_yaml(source);
     choose_layout(source);
     warn_of_strays(observer);
     if (classes_.empty()) {
@@ -153,7 +89,7 @@ class YoloBoxes final : public PhotoSet {
     const fs::path file = file_for(layout_, photo.name);
     // No file is YOLO's way to say that the photo holds nothing.
     if (std::error_code error; !fs::exists(fs::symlink_status(file, error))) return photo;
-    const std::vector<std::string> lines = lines_in(file);
+    const std::vector<std::string> lines = yolo_lines(file);
     for (size_t i = 0; i < lines.size(); ++i) {
       try {
         if (!lines[i].empty() && !lines[i].starts_with('#')) add_line(numbers_in(lines[i]), photo);

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "base/limits.h"
 #include "base/stopwatch.h"
 #include "toolchain/devices/ranked.h"
 #include "toolchain/graph_model.h"
@@ -108,9 +109,8 @@ Json judge_network(const NetworkResult& ours, const NetworkResult& reference, do
 }  // namespace
 
 Json check_device(const ModelOptions& model, const CheckOptions& options) {
-  if (options.iterations < 0 || options.iterations > PerfOptions::kMostRuns) {
-    fail<InputError>("iterations must be from 0 to {}, not {}", PerfOptions::kMostRuns,
-                     options.iterations);
+  if (options.iterations < 0 || options.iterations > kMostTimedRuns) {
+    fail<InputError>("iterations must be from 0 to {}, not {}", kMostTimedRuns, options.iterations);
   }
   ModelOptions on_cpu = model;
   on_cpu.session = {

@@ -314,6 +314,19 @@ TEST_F(Annotate, ReadsYoloBoxesHoweverTheyWereSaved) {
   }
 }
 
+TEST_F(Annotate, RefusesYoloClassesThatCouldBeMisread) {
+  folder_.write("set/labels/a.txt", "0 0.5 0.5 0.5 0.5\n");
+  const auto refusal = [&](const std::string& file, const std::string& text) {
+    folder_.write("set/" + file, text);
+    const Outcome outcome = annotate("out.json", {"--boxes-from", path("set/labels")});
+    EXPECT_EQ(outcome.code, 2);
+    return outcome.err;
+  };
+  EXPECT_THAT(refusal("classes.txt", std::string("c\0a\0t\0", 6)), HasSubstr("save it as UTF-8"));
+  EXPECT_THAT(refusal("data.yaml", "names: {0: a, 1: b, 1: c}"), HasSubstr("'1' is given twice"));
+  EXPECT_THAT(refusal("data.yaml", "names: [a]\nnames: [b]"), HasSubstr("line 2: the key 'names'"));
+}
+
 TEST_F(Annotate, KeepsASetsSplitsApart) {
   add_photo("images/train2017/a.png", 1);
   add_photo("test/images/a.png", 2);

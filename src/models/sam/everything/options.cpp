@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "models/common/decimal.h"
 #include "models/common/request_fields.h"
 
@@ -24,7 +25,7 @@ void visit_parameters(Options& options, const Visit& visit) {
   visit("crop_overlap_ratio", options.crop_overlap_ratio, 0, 1, "Of the shorter side");
   visit("crop_n_points_downscale_factor", options.crop_n_points_downscale_factor, 1, 256,
         "Divides the grid's side at each layer");
-  visit("min_mask_region_area", options.min_mask_region_area, 0, 250'000'000,
+  visit("min_mask_region_area", options.min_mask_region_area, 0, static_cast<int>(kMostImagePixels),
         "Remove smaller holes and islands");
   visit("use_m2m", options.use_m2m, 0, 1, "Refine each mask once");
   visit("multimask_output", options.multimask_output, 0, 1, "Try all of a click's candidates");

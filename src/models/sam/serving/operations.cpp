@@ -22,7 +22,7 @@ constexpr std::string_view kPredictFields = R"({
                  "description": "All of the model's masks for each prompt, best first"},
   "return_logits": {"type": ["boolean", "null"], "default": false,
                     "description": "Adds `logits`, to pass back as `mask_input`"},
-  "max_instances": {"type": ["integer", "null"], "minimum": 1, "maximum": 1000, "default": 50},
+  "max_instances": {"type": ["integer", "null"], "minimum": 1, "default": 50},
   "threshold": {"type": ["number", "null"], "minimum": 0, "maximum": 1, "default": 0.5,
                 "description": "Concerns text prompts; a click or a box always gets its mask"},
   "dedupe_iou": {"type": ["number", "null"], "minimum": 0, "maximum": 1,
@@ -143,6 +143,7 @@ std::vector<ServiceOperation> describe_operations(PromptKinds kinds) {
       embed.request, embed.reply};
   Json& fields = predict.request["properties"];
   fields.update(schema_part(kPredictFields));
+  fields["max_instances"]["maximum"] = kMostInstances;
   fields["prompts"]["maxItems"] = kMostPrompts;
   fields["prompts"]["items"] = prompt_schema(kinds);
   predict.request["required"].push_back("prompts");

@@ -30,7 +30,9 @@ std::string gunzip(std::string packed) {
     status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) throw InputError("it is cut off or damaged");
     text.append(chunk.data(), chunk.size() - stream.avail_out);
-    if (text.size() > kMostVocabularyBytes) throw InputError("it is far larger than CLIP's");
+    if (text.size() > kMostVocabularyBytes) {
+      fail<InputError>("it unpacks to over {}", format_bytes(kMostVocabularyBytes));
+    }
   }
   return text;
 }
