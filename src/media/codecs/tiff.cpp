@@ -13,6 +13,8 @@ namespace tapetum {
 namespace {
 
 constexpr int kMostSamples = 8;
+/// Writers pad a small image to their usual tile, which is seldom over 1024 pixels a side.
+constexpr int64_t kMostPaddedTilePixels = int64_t{2048} * 2048;
 
 enum class Alpha { kNone, kStraight, kPremultiplied };
 
@@ -95,6 +97,13 @@ void check_supported(const TiffFile& file, const Layout& layout) {
   const auto compression = file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
   if (TIFFIsCODECConfigured(compression) == 0) {
     fail_unsupported(fmt::format("a TIFF of compression type {}", compression));
+  }
+  // A tile is decoded whole, so its size would slip past any limit on the image's. Rounding both
+  // sides up to powers of two makes it less than four times as large.
+  const auto pixels_in = [](Size size) { return int64_t{size.width} * size.height; };
+  if (pixels_in(layout.block) > std::max(kMostPaddedTilePixels, 4 * pixels_in(layout.size))) {
+    fail_unsupported(fmt::format("a TIFF of {}x{} pixels in tiles of {}x{}", layout.size.width,
+                                 layout.size.height, layout.block.width, layout.block.height));
   }
   std::array<char, 1024> reason{};
   const bool convertible = layout.is_plain() || (layout.alpha == Alpha::kNone &&
