@@ -10,7 +10,8 @@ if(TAPETUM_FUZZ)
 endif()
 
 add_executable(tapetum_fuzz_tests EXCLUDE_FROM_ALL replay_test.cpp ${shared} ${targets})
-target_link_libraries(tapetum_fuzz_tests PRIVATE tapetum_server tapetum_sam3 tapetum_bundles
+target_link_libraries(tapetum_fuzz_tests PRIVATE tapetum_server tapetum_sam3 tapetum_bevformer
+                                                 tapetum_ptv3 tapetum_bundles
                                                  tapetum_test_support ZLIB::ZLIB)
 target_compile_definitions(tapetum_fuzz_tests
                            PRIVATE TAPETUM_KEPT_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/kept")
