@@ -20,6 +20,8 @@ MAGIC = b"SQLite format 3\0"
 TABLE_LEAF = b"\x0d"
 # The bytes of a column, by its serial type. From 12 on, even types are blobs and odd ones text.
 NUMBER_SIZES = (0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0)
+# SQLite's complaints quote the file, and Python fails to decode those that are not UTF-8.
+DAMAGE = (sqlite3.DatabaseError, UnicodeDecodeError)
 
 Column = int | str | bytes | None
 
@@ -75,7 +77,7 @@ def _is_sound(path: Path) -> bool:
             if not 0 < pages * page_size <= size:
                 return False
             return list(database.execute("PRAGMA quick_check(1)")) == [("ok",)]
-    except sqlite3.DatabaseError:
+    except DAMAGE:
         return False
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import gettempdir
-from typing import Any
+from typing import Any, TypeVar
 
 from rosbags import rosbag2
 
@@ -20,6 +20,15 @@ from ._reader import Reader
 # rosbags holds an MCAP file's index in memory, at 15 times its size. A scan holds none of it.
 LARGEST_MCAP_INDEX = 2 << 20
 
+Kind = TypeVar("Kind")
+
+
+def _checked(value: object, kind: type[Kind]) -> Kind:
+    """Any column of SQLite's can hold any type, and rosbags passes on what a damaged one does."""
+    if not isinstance(value, kind):
+        raise TypeError(f"the file has {type(value).__name__} in place of {kind.__name__}")
+    return value
+
 
 class IndexedReader(Reader):
     def __init__(self, path: Path) -> None:
@@ -28,9 +37,10 @@ class IndexedReader(Reader):
         self._reader: Any = None
         reader = self._opened()
         for connection in reader.connections:
-            self.counts[connection.topic, connection.msgtype] += connection.msgcount
+            topic, kind = _checked(connection.topic, str), _checked(connection.msgtype, str)
+            self.counts[topic, kind] += connection.msgcount
         if reader.message_count:
-            self._cover(reader.start_time, reader.end_time - 1)
+            self._cover(_checked(reader.start_time, int), _checked(reader.end_time, int) - 1)
 
     def messages(self, topics: Collection[str], start: int, stop: int) -> Iterator[Message]:
         reader = self._opened()
@@ -38,7 +48,7 @@ class IndexedReader(Reader):
         found = 0
         for connection, logged, data in reader.messages(connections, start, stop):
             found += 1
-            yield Message(connection.topic, logged, data)
+            yield Message(connection.topic, _checked(logged, int), _checked(data, bytes))
         # A file whose chunks have no message indexes gives nothing, and no error.
         if not found and self._path.suffix == ".mcap":
             raise LookupError("the index lacks these topics")
@@ -142,6 +152,6 @@ def _plain_form(path: Path, scratch: Path) -> Path:
     # It may also leave the last messages in SQLite's log. Taking them in changes the file.
     shutil.copyfile(source, plain)
     shutil.copyfile(log, f"{plain}-wal")
-    with closing(sqlite3.connect(plain)) as database, suppress(sqlite3.DatabaseError):
+    with closing(sqlite3.connect(plain)) as database, suppress(*_sqlite_scan.DAMAGE):
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return plain

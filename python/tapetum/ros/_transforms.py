@@ -30,7 +30,8 @@ def parse_pose(what: str, pose: Any) -> Matrix:
 
 
 def matrix_of(what: str, translation: Matrix, rotation: Matrix) -> Matrix:
-    length = np.linalg.norm(rotation)
+    with np.errstate(over="ignore"):
+        length = np.linalg.norm(rotation)
     if not (0 < length < np.inf and np.isfinite(translation).all()):
         raise InputError(f"{what} is not a pose: {translation}, with the quaternion {rotation}")
     return parse_pose(what, {"translation": translation, "rotation_wxyz": rotation / length})
