@@ -3,13 +3,15 @@
 import base64
 import json
 import re
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import bags
 import numpy as np
 from PIL import Image
-from places import BUILD, EXAMPLES, run
+from places import BUILD, EXAMPLES, ROOT, python, run
 from serving import serve
 
 FRAME = EXAMPLES / "surround/synthetic_6cam.json"
@@ -17,6 +19,8 @@ COMMANDS = {
     "segment": "segment {photo} -m {sam} --point 9,9 --return-logits",
     "segment-png": "segment {photo} -m {sam} --box 1,1,20,20 --mask-format png",
     "segment-polygon": "segment {photo} -m {sam} --point 9,9 --mask-format polygon",
+    "segment-everything": "segment {photo} -m {sam} --everything --points-per-side 2 "
+    "--pred-iou-thresh 0 --stability-score-thresh 0",
     "segment-text": "segment {photo} -m {models}/sam3 --text cat --threshold 0",
     "lidar": "lidar scan.npy -m {models}/ptv3 --min-voxels 0 --score-threshold 0",
     "surround": "surround {frame} -m {models}/bevformer --score-threshold 0",
@@ -28,13 +32,24 @@ COMMANDS = {
     "eval": "eval -m {sam} --dataset set",
     "compare": "compare -m {sam} --dataset set --precision fp32",
     "analyze": "analyze -m {sam}",
+    "check": "check -m {sam} --precision fp32 --iterations 1",
+    "inspect-cloud": "inspect scan.npy",
+    "inspect-sample": "inspect {frame}",
     "inspect-image": "inspect {photo}",
     "inspect-checkpoint": "inspect {sam}/model.safetensors",
     "inspect-model": "inspect {sam}",
     "inspect-graph": "inspect built/image-encoder_model.onnx",
     "pull": "pull {sam}",
     "sys": "sys",
+    "package": "package --container {manifest} --out out --builder none --no-verify --offline",
+    "push": "push out --repo me/sam",
 }
+# What `push` imports in place of huggingface_hub, which tests/full/test_bundles.py has it use.
+HUB_CLIENT = """
+from unittest.mock import MagicMock
+CommitOperationAdd, HfApi = MagicMock(), MagicMock()
+HfApi().create_commit().oid = "0" * 40
+"""
 # Their own keys are data, such as operators' names.
 OPEN = re.compile(r"operator_counts|nodes|sources|files|class_counts|.*_(mean|std|min|max)")
 # These come and go with the machine.
@@ -62,13 +77,26 @@ def write_inputs(folder):
         Image.fromarray(pixels).save(folder / "set" / kind / "a.png")
     np.save(folder / "scan.npy", np.float32(random.uniform(-1, 9, (200, 4))))
     np.savez(folder / "in.npz", image=np.zeros((1, 3, 64, 64), np.float32))
+    bags.write(folder / "drive", [("/points", bags.T0, bags.cloud(bags.T0, np.ones((1, 4))))])
+    (folder / "huggingface_hub.py").write_text(HUB_CLIENT)
 
 
 def from_commands(models, folder):
     names = {"models": models, "sam": models / "miniature", "photo": "set/images/a.png"}
+    names |= {"frame": FRAME, "manifest": ROOT / "bundles/sam/tt-model.yaml"}
+    env = {"TAPETUM_PYTHON": sys.executable, "PYTHONPATH": folder, "XDG_STATE_HOME": folder}
+
+    def printed(*words):
+        return json.loads(run(BUILD / "tapetum", *words, "--json", cwd=folder, env=env).stdout)
+
     for subject, line in COMMANDS.items():
-        words = [word.format(frame=FRAME, **names) for word in line.split()]
-        yield subject, json.loads(run(BUILD / "tapetum", *words, "--json", cwd=folder).stdout)
+        yield subject, printed(*(word.format(**names) for word in line.split()))
+    server = printed("serve", "-m", names["sam"], "--port", 0, "--detach")
+    yield "stop", printed("stop", server["name"])
+    yield "serve-detach", server
+    # Only the Python package's command reads bags.
+    done = python("-m", "tapetum", "inspect", folder / "drive", "--json")
+    yield "inspect-bag", json.loads(done.stdout)
     yield "manifest", json.loads((folder / "built/image-encoder_build_manifest.json").read_text())
 
 
@@ -83,9 +111,16 @@ def from_routes(models, folder):
         {"camera": camera, "data": encoded(FRAME.with_name(name))}
         for camera, name in frame["images"].items()
     ]
+    lenient = {"points_per_side": 2, "pred_iou_thresh": 0, "stability_score_thresh": 0}
+    tensors = [
+        {"name": "image", "datatype": "BYTES", "shape": [1], "data": [image["image"]]},
+        {"name": "points", "datatype": "FP32", "shape": [1, 1, 2], "data": [9, 9]},
+    ]
     requests = {
         "/predict": image | {"prompts": [{"points": [[9, 9]]}]},
         "/embed": image,
+        "/everything": image | lenient,
+        "/v2/models/miniature/infer": {"id": "1", "inputs": tensors},
         "/models/ptv3/predict": cloud | {"score_threshold": 0},
         "/models/bevformer/predict": frame,
     }

@@ -1,10 +1,19 @@
 """The package's names, and how each may be called: "2:name" by place and "name" by keyword."""
 
 import dis
+import importlib.util
 import inspect
 import re
+import sys
+from unittest import mock
 
 import tapetum
+import tapetum.asgi
+import tapetum.ros
+
+# Users build these; the rest come from models, bags and functions.
+BUILT = {"CameraImage", "PointCloud", "Session", "asgi.App", "ros.Bag", "ros.Clouds", "ros.Samples"}
+INTERNAL_BASES = {"ABC", "Frames"}
 
 
 def call_facts(function):
@@ -41,19 +50,35 @@ def members_of(kind):
     return {name for name in names if not name.startswith("_") or name in protocols}
 
 
-def now(_models):
-    facts = {"tapetum": set(tapetum.__all__)}
-    for name in tapetum.__all__:
-        thing = getattr(tapetum, name)
-        if not inspect.isclass(thing):
-            facts[f"{name}()"] = call_facts(thing)
-            continue
-        bases = {f"is({base.__name__})" for base in thing.__mro__[1:-1] if base.__name__[0] != "_"}
-        facts[name] = members_of(thing) | bases
-        # Users build these; the rest come from models.
-        if name in ("CameraImage", "PointCloud", "Session"):
-            facts[f"{name}()"] = call_facts(thing)
+def ray_module():
+    """A copy of tapetum.ray for its signatures alone, so that Ray need not be installed."""
+    spec = importlib.util.find_spec("tapetum.ray")
+    module = importlib.util.module_from_spec(spec)
+    with mock.patch.dict(sys.modules, dict.fromkeys(["ray", "ray.data"], mock.Mock())):
+        spec.loader.exec_module(module)
+    return module
+
+
+def facts_of(name, thing):
+    if inspect.isroutine(thing):
+        yield f"{name}()", call_facts(thing)
+    elif not inspect.isclass(thing):
+        yield name, {f"is({type(thing).__name__})"}
+    else:
+        bases = {base.__name__ for base in thing.__mro__[1:-1]} - INTERNAL_BASES
+        yield name, members_of(thing) | {f"is({base})" for base in bases if base[0] != "_"}
+        if name in BUILT:
+            yield f"{name}()", call_facts(thing)
         for member in members_of(thing):
             if inspect.isroutine(method := getattr(thing, member, None)) and callable(method):
-                facts[f"{name}.{member}()"] = call_facts(method)
+                yield f"{name}.{member}()", call_facts(method)
+
+
+def now(_models):
+    facts = {}
+    for module in (tapetum, tapetum.asgi, ray_module(), tapetum.ros):
+        facts[module.__name__] = set(module.__all__)
+        for name in module.__all__:
+            subject = f"{module.__name__}.{name}".removeprefix("tapetum.")
+            facts.update(facts_of(subject, getattr(module, name)))
     return facts
