@@ -34,6 +34,12 @@ def png(width, height):
     )
 
 
+def blank_png(side):
+    saved = io.BytesIO()
+    Image.new("1", (side, side)).save(saved, "PNG")
+    return saved.getvalue()
+
+
 def jpeg(side):
     saved = io.BytesIO()
     Image.new("RGB", (8, 8)).save(saved, "JPEG")
@@ -45,8 +51,9 @@ def jpeg(side):
 def jpeg_scans(count):
     saved = io.BytesIO()
     Image.new("L", (8, 8)).save(saved, "JPEG", progressive=True)
-    data = saved.getvalue()
+    data = bytearray(saved.getvalue())
     first = data.index(b"\xff\xda")
+    data[first + 9] = 0  # Only a scan that holds every bit of its coefficients may come again.
     return data[:first] + data[first : data.index(b"\xff\xc4", first)] * count + b"\xff\xd9"
 
 
@@ -139,8 +146,8 @@ INPUTS = [
     ("scans.jpg", jpeg_scans(501), SEGMENT, "500 scans"),
     (
         "masks.png",
-        png(8000, 8000),
-        "segment FILE -m MODELS/miniature" + " --box 1,1,9,9" * 34,
+        blank_png(1500),
+        "segment FILE -m MODELS/miniature" + " --box 1,1,9,9" * 1000,
         "2(.0)? GiB",
     ),
     ("prompts.json", json.dumps([CLICK] * 1025), PROMPTS, "1,?024"),

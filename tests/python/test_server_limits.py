@@ -47,7 +47,9 @@ def cloud(points):
 
 
 def labelling(config):
-    drawn = {"context": {"result": [{"type": "keypointlabels"}]}}
+    size = {"original_width": 8, "original_height": 8}
+    click = {"type": "keypointlabels", "value": {"x": 1, "y": 1}, **size}
+    drawn = {"context": {"result": [click]}}
     return {"tasks": [{"data": {}}], "label_config": config, "params": drawn}
 
 
@@ -58,8 +60,8 @@ def frame(stream):
 
 
 def found_masks():
-    prompts = [f"car {number}" for number in range(4)]
-    return {"image": photo(3000), "prompts": prompts, "threshold": 0, "max_instances": 1000}
+    prompts = [f"car {number}" for number in range(6)]
+    return {"image": photo(3000), "prompts": prompts, "threshold": 0, "mask_format": "png"}
 
 
 # A path; what makes the body, or the body and its headers; the status; what the reply must say.
