@@ -44,6 +44,9 @@ std::vector<Tensor> run_reference(const Operation& operation, std::span<const Te
   for (const TensorInfo& info : infos) {
     outputs.emplace_back(info.dtype, to_shape(info.shape).value());
   }
+  // Beside a side of 0 the others may be vast, and a reference would size its own work by them.
+  const auto is_empty = [](const Tensor& output) { return element_count(output.shape()) == 0; };
+  if (std::all_of(outputs.begin(), outputs.end(), is_empty)) return outputs;
   try {
     operation.op->reference({inputs, operation.attributes, operation.output_count}, outputs);
   } catch (const Error& error) {
