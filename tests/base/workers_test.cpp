@@ -12,6 +12,12 @@
 #include "base/resources.h"
 #include "support/errors.h"
 
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define TAPETUM_THREAD_SANITIZER
+#endif
+#endif
+
 namespace tapetum::test {
 namespace {
 
@@ -135,7 +141,7 @@ TEST(Workers, IdleThreadsFallAsleep) {
 }
 
 TEST(Workers, AForkedChildGetsThreadsOfItsOwn) {
-#ifdef __SANITIZE_THREAD__
+#if defined(TAPETUM_THREAD_SANITIZER) || defined(__SANITIZE_THREAD__)
   GTEST_SKIP() << "ThreadSanitizer does not support starting threads after fork";
 #endif
   const Workers workers(3);

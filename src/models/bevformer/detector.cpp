@@ -124,7 +124,10 @@ void Detector::prepare(Ticket& ticket) {
 
 std::unique_lock<std::timed_mutex> Detector::take_networks(const Cancellation* cancellation) {
   std::unique_lock lock(running_, std::defer_lock);
-  while (!lock.try_lock_for(kPatience)) throw_if_cancelled(cancellation);
+  // Clang 14's ThreadSanitizer cannot see a lock that is taken by the steady clock.
+  while (!lock.try_lock_until(std::chrono::system_clock::now() + kPatience)) {
+    throw_if_cancelled(cancellation);
+  }
   return lock;
 }
 
