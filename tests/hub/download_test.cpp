@@ -153,8 +153,7 @@ TEST_F(HubDownload, HappensOnceForManyCallers) {
 }
 
 TEST_F(HubDownload, HappensOnceForManyProcesses) {
-  const std::vector children = {fetch_in_child(), fetch_in_child(), fetch_in_child()};
-  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+  for (const pid_t child : fetch_in_children(3)) EXPECT_EQ(status_of(child), 0);
   EXPECT_THAT(ranges(), SizeIs(1));
 }
 
@@ -165,7 +164,7 @@ TEST_F(HubDownload, ContinuesWhereAKilledProcessStopped) {
   hub.storage.on_reply([](const Request& request, Reply& reply) {
     if (!request.headers.contains("range")) reply.cut_after = 3000;
   });
-  EXPECT_TRUE(WIFSIGNALED(status_of(fetch_in_child())));
+  EXPECT_TRUE(WIFSIGNALED(status_of(fetch_in_children(1).at(0))));
   observer = {};
   EXPECT_EQ(contents_of(open().file(kWeights)), weights);
   EXPECT_THAT(ranges(), ElementsAre("", "bytes=3000-"));

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <deque>
 
 #include "base/files.h"
@@ -89,15 +90,27 @@ class Hub : public testing::Test {
     fs::last_write_time(path, fs::last_write_time(path) + std::chrono::seconds(++seconds));
   }
 
-  /// Starts a process that exits with 0 if it gets the right weights.
-  pid_t fetch_in_child() const {
-    const pid_t child = fork();
-    if (child != 0) return child;
-    try {
-      _exit(contents_of(open().file(kWeights)) == weights ? 0 : 1);
-    } catch (const Error&) {
-      _exit(2);
+  /// Starts processes that exit with 0 if they get the right weights. None begins until all exist:
+  /// a child forked while a mock answers may inherit AddressSanitizer's allocator locked.
+  std::vector<pid_t> fetch_in_children(int count) const {
+    std::array<int, 2> gate{};
+    EXPECT_EQ(pipe(gate.data()), 0);
+    const Descriptor waiting(gate[0]);
+    const Descriptor holding(gate[1]);
+    std::vector<pid_t> children(count);
+    for (pid_t& child : children) {
+      child = fork();
+      if (child != 0) continue;
+      close(holding.get());
+      char byte = 0;
+      if (read(waiting.get(), &byte, 1) != 0) _exit(3);
+      try {
+        _exit(contents_of(open().file(kWeights)) == weights ? 0 : 1);
+      } catch (const Error&) {
+        _exit(2);
+      }
     }
+    return children;
   }
 
   static int status_of(pid_t child) {

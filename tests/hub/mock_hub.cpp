@@ -56,9 +56,12 @@ MockServer::MockServer(Handler handler)
   }
   url_ = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
   thread_ = std::thread([this] {
+    started_.count_down();
     while (const Descriptor connection{accept(listener_.get(), nullptr, nullptr)})
       answer(connection);
   });
+  // A starting thread allocates, which a test that forks must not interrupt.
+  started_.wait();
 }
 
 MockServer::~MockServer() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <latch>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -55,6 +56,7 @@ class MockServer {
   std::mutex mutex_;
   Descriptor listener_;
   std::string url_;
+  std::latch started_{1};
   std::thread thread_;
 };
 
